@@ -1,0 +1,141 @@
+#include "base/text.h"
+
+#define LONGEST_NUMBER 21
+
+static void put_aligned(struct buffer *out, const char *digits, size_t length, unsigned width,
+                        char pad)
+{
+    if (width > length)
+        buffer_fill(out, (uint8_t)pad, width - length);
+    buffer_append(out, digits, length);
+}
+
+// Writes backwards from `end`, and returns the first digit.
+static char *decimal_digits(char *end, uint64_t value)
+{
+    do {
+        *--end = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    return end;
+}
+
+void text_unsigned(struct buffer *out, uint64_t value, unsigned width, char pad)
+{
+    char room[LONGEST_NUMBER];
+    const char *first = decimal_digits(room + sizeof room, value);
+    put_aligned(out, first, (size_t)(room + sizeof room - first), width, pad);
+}
+
+void text_signed(struct buffer *out, int64_t value, unsigned width)
+{
+    char room[LONGEST_NUMBER];
+    char *first =
+        decimal_digits(room + sizeof room, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    if (value < 0)
+        *--first = '-';
+    put_aligned(out, first, (size_t)(room + sizeof room - first), width, ' ');
+}
+
+void text_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
+{
+    char room[LONGEST_NUMBER];
+    char *first = room + sizeof room;
+    do {
+        *--first = "0123456789abcdef"[value & 15];
+        value >>= 4;
+    } while (value);
+    put_aligned(out, first, (size_t)(room + sizeof room - first), width, pad);
+}
+
+size_t utf8_length(const uint8_t *bytes, size_t left)
+{
+    uint8_t lead = bytes[0];
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc2 || lead > 0xf4 || length > left)
+        return 0;
+    // The second byte's range excludes overlong forms, surrogates and values past U+10FFFF.
+    uint8_t lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    uint8_t highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[1] < lowest || bytes[1] > highest)
+        return 0;
+    for (size_t i = 2; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    }
+    return length;
+}
+
+static bool is_control(const uint8_t *character)
+{
+    return character[0] < 0x20 || character[0] == 0x7f ||
+           (character[0] == 0xc2 && character[1] < 0xa0);
+}
+
+void text_printable(struct buffer *out, const char *text)
+{
+    const uint8_t *plain = (const uint8_t *)text;
+    const uint8_t *end = plain + strlen(text);
+    for (const uint8_t *at = plain; at < end;) {
+        size_t length = utf8_length(at, (size_t)(end - at));
+        if (LIKELY(length && !is_control(at))) {
+            at += length;
+            continue;
+        }
+        buffer_append(out, plain, (size_t)(at - plain));
+        buffer_text(out, "\\x");
+        text_hex(out, *at, 2, '0');
+        plain = ++at;
+    }
+    buffer_append(out, plain, (size_t)(end - plain));
+}
+
+void text_json_bytes(struct buffer *out, struct span text)
+{
+    buffer_char(out, '"');
+    size_t plain = 0;
+    for (size_t at = 0; at < text.size;) {
+        const uint8_t *character = text.bytes + at;
+        size_t length = utf8_length(character, text.size - at);
+        bool is_quoted = *character == '"' || *character == '\\';
+        // Only these two sequences can end a script element or change how it is parsed.
+        bool opens_markup =
+            *character == '<' && at + 1 < text.size && (character[1] == '/' || character[1] == '!');
+        if (LIKELY(length && !is_quoted && !opens_markup && !is_control(character))) {
+            at += length;
+            continue;
+        }
+        buffer_append(out, text.bytes + plain, at - plain);
+        if (is_quoted) {
+            buffer_char(out, '\\');
+            buffer_u8(out, *character);
+        } else {
+            buffer_text(out, length ? "\\u00" : "\\\\x");
+            text_hex(out, character[length == 2], 2, '0');
+        }
+        at += MAXIMUM(length, 1);
+        plain = at;
+    }
+    if (plain < text.size)
+        buffer_append(out, text.bytes + plain, text.size - plain);
+    buffer_char(out, '"');
+}
+
+void text_json(struct buffer *out, const char *text)
+{
+    text_json_bytes(out, (struct span){(const uint8_t *)text, strlen(text)});
+}
+
+bool parse_unsigned(const char *text, uint64_t *ret)
+{
+    uint64_t value = 0;
+    do {
+        if (*text < '0' || *text > '9' || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, *text - '0', &value))
+            return false;
+    } while (*++text);
+    *ret = value;
+    return true;
+}

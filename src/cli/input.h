@@ -1,0 +1,27 @@
+// What all reading commands share: the input and filter options, and the closing warnings.
+#pragma once
+
+#include "cli/command.h"
+#include "profile/profile.h"
+
+// -i alone, and the accepted no-ops, for commands that read no samples.
+extern const struct option_spec input_path_options[];
+// --jobs, the filters and the options for names.
+extern const struct option_spec input_sample_options[];
+
+// All zeros to begin with.
+struct inputs {
+    struct input_options options;
+    VECTOR(const char *) paths;
+    VECTOR(struct recording *) recordings;
+};
+
+// Takes an option from either table above.
+MUST_USE struct error *inputs_take_option(struct inputs *inputs,
+                                          const struct parsed_option *option);
+// Opens the paths, or the default input. More than `most` is a usage error.
+MUST_USE struct error *inputs_open(struct inputs *inputs, size_t most);
+struct recording_list inputs_list(const struct inputs *inputs);
+// After reading: tells of damage, loss and skipped data, and returns EXIT_DONE or EXIT_PARTIAL.
+int inputs_conclude(const struct inputs *inputs);
+void inputs_free(struct inputs *inputs);

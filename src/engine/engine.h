@@ -1,0 +1,87 @@
+// Runs a recording through the workers and hands resolved samples to a sink.
+//
+// A sink is a fold or a stream. A fold sees samples in any order and keeps state for each worker.
+// A stream appends bytes for each sample to `out`; the engine gives each worker a slice of time
+// and calls `emit` with the slices in order. Where slices end may vary, so no output may depend on
+// that, nor on which worker saw what.
+#pragma once
+
+#include "engine/recording.h"
+#include "perfdata/callchain.h"
+#include "perfdata/sample.h"
+
+struct frame {
+    uint64_t address;            // At run time, as recorded.
+    uint64_t offset;             // Of `address` in the binary, or `address` again without one.
+    struct binary *binary;       // NULL if nothing was mapped there.
+    const struct symbol *symbol; // NULL if nameless.
+    const struct source_place *source; // NULL unless the sink wants lines or inline frames.
+    uint8_t mode;                      // PERF_RECORD_MISC_KERNEL and so on.
+    bool is_inlined;                   // The next frame is its caller, at the same address.
+    bool is_return;                    // The names are those of the byte before `address`.
+};
+
+enum thread_activity {
+    THREAD_RUNNING,
+    THREAD_BLOCKED,
+    THREAD_PREEMPTED,
+};
+
+// Borrowed for one call. Names, binaries and symbols last as long as the recording.
+struct resolved_sample {
+    const struct record *record;
+    // A sampled read gives one sample for each counter that grew, with its event and its growth
+    // as the period. A deferred chain is already joined. A wait's period is its length.
+    struct sample sample;
+    uint64_t weight;     // The period; 1 if that is absent or 0.
+    uint64_t order_time; // Never decreases in a stream. Nearly always the sample's time.
+    const char *comm;    // Never NULL: ":TID" for a thread with no name.
+    struct frame place;  // The sampled address, in its real function. Needs DETAIL_PLACE.
+    // Innermost first. Without a call chain it is the place alone. Needs DETAIL_STACK.
+    const struct frame *stack;
+    size_t depth;
+    bool has_chain;
+    enum stack_end stack_end;
+    // A wait's stack begins with a frame "[waiting]" or "[preempted]" of a binary "[off-cpu]".
+    enum thread_activity activity;
+    struct resolver *resolver; // For resolve_address().
+};
+
+// Names another address of a sample, such as the end of a branch. It tries the process's
+// mappings and the kernel's.
+struct frame resolve_address(const struct resolved_sample *sample, uint64_t address);
+
+// Any record but a sample or a round marker. The filters on times, CPUs and threads apply only to
+// those that are not metadata.
+struct resolved_record {
+    const struct record *record;
+    struct record_origin origin;
+    uint64_t order_time;
+    const char *comm; // Of the origin's thread, just before the record. Never NULL.
+};
+
+enum detail {
+    DETAIL_THREAD,
+    DETAIL_PLACE,
+    DETAIL_STACK,
+};
+
+struct sink {
+    enum detail detail;
+    bool wants_inline; // In stacks, unless the input options forbid it.
+    bool wants_lines;
+    // Samples as they were recorded: no expanded reads, joined chains or waits.
+    bool wants_verbatim;
+
+    // `worker` is below recording_jobs(). `out` is NULL for a fold. `record` may be NULL.
+    struct error *(*sample)(struct sink *self, unsigned worker,
+                            const struct resolved_sample *sample, struct buffer *out);
+    struct error *(*record)(struct sink *self, unsigned worker,
+                            const struct resolved_record *record, struct buffer *out);
+    // NULL for a fold. One call at a time, from any thread.
+    struct error *(*emit)(struct sink *self, struct span bytes);
+};
+
+// Reads the input to its end or to the first error. Damage is no error: see recording_totals().
+// Progress goes to the recording's notifier.
+MUST_USE struct error *engine_run(struct recording *recording, struct sink *sink);

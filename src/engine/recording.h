@@ -1,0 +1,65 @@
+// An open input, with the options that all reading commands share.
+#pragma once
+
+#include "base/notifier.h"
+#include "perfdata/reader.h"
+#include "symbols/binaries.h"
+
+// Each is NULL, or text in perf's syntax for the option of that name.
+struct filter_options {
+    const char *comms, *pids, *tids, *dsos, *symbols, *cpus, *time;
+    const char *events; // Names, separated by commas.
+};
+
+struct input_options {
+    unsigned jobs; // 0: one for each CPU.
+    struct filter_options filter;
+    struct symbol_options symbols;
+    bool no_inline;
+    unsigned max_stack; // 0: no limit below MAX_STACK_DEPTH.
+    // Add a sample for each wait, and weigh all in nanoseconds. All samples then belong to the
+    // first event that counts time.
+    bool wall;
+};
+
+struct event_totals {
+    // Of the samples in the chosen times and CPUs, before the other filters: perf's 100%.
+    uint64_t samples, weight;
+    uint64_t lost;      // Samples that the kernel dropped.
+    uint64_t throttles; // Times that the kernel paused the event.
+};
+
+// What engine_run() saw.
+struct recording_totals {
+    struct record_counts records;
+    struct damage_list damage;
+    struct event_totals *events; // By event index.
+    uint64_t lost, throttles;    // Of all events.
+    uint64_t samples;            // Passed to the sink.
+    uint64_t first_time, last_time;
+    uint64_t stacks_by_end[4];     // By enum stack_end; counted if the sink takes stacks.
+    uint64_t late_records;         // Out of time order beyond what the input promised.
+    size_t chunks, skipped_chunks; // Sample chunks of an indexed file.
+};
+
+struct recording;
+
+// Borrows the options and the notifier.
+MUST_USE struct error *recording_open(const char *path, const struct input_options *options,
+                                      struct notifier *notifier, struct recording **ret);
+void recording_close(struct recording *recording);
+DEFINE_OWNED(recording, recording_close)
+
+const char *recording_name(const struct recording *recording);
+const struct header *recording_header(const struct recording *recording);
+const struct input_options *recording_options(const struct recording *recording);
+struct notifier *recording_notifier(const struct recording *recording);
+struct binaries *recording_binaries(const struct recording *recording);
+// For reading records without the engine. An input can be read once, by one or the other.
+struct reader *recording_reader(const struct recording *recording);
+// The number of workers, at least 1.
+unsigned recording_jobs(const struct recording *recording);
+// Whether the event passes the filter on events.
+bool recording_selects_event(const struct recording *recording, const struct event *event);
+// Up to date with whatever has been read, by the engine or through the reader.
+const struct recording_totals *recording_totals(struct recording *recording);

@@ -1,0 +1,41 @@
+// The formats of `convert`. A new one is a file of its own and a row in format.c.
+#pragma once
+
+#include "base/file.h"
+#include "profile/profile.h"
+
+enum non_samples {
+    NON_SAMPLES_NONE,
+    NON_SAMPLES_ALL,
+    NON_SAMPLES_EXTENDED,
+};
+
+struct conversion {
+    struct recording_list inputs; // Just one, unless the format takes several.
+    // An empty file, standard output, or for a directory format an empty directory. The caller
+    // gives it its final name after success.
+    struct destination to;
+    const char *final_path;
+
+    enum non_samples non_samples; // --all
+    bool time_of_day;             // --tod
+    bool symbols_in_trace;
+    bool reverse;
+    int compression_level; // 0: none.
+};
+
+struct output_format {
+    const char *name;
+    const char *extensions; // Separated by spaces, each with its dot.
+    const char *summary;
+    bool is_directory, is_binary;
+    bool needs_seeking; // It cannot go to a pipe.
+    bool takes_several_inputs;
+    struct error *(*write)(const struct conversion *conversion);
+};
+
+// NULL past the last.
+const struct output_format *output_format_at(size_t index);
+// Each is NULL if there is none.
+const struct output_format *output_format_named(const char *name);
+const struct output_format *output_format_for_path(const char *path);

@@ -1,0 +1,59 @@
+// One event of a recording: its attr, its name and the plan for decoding its records.
+#pragma once
+
+#include "base/vector.h"
+#include "perfdata/format.h"
+
+// Where the fixed fields lie, compiled once from `sample_type`.
+// Positions count u64 words; PLAN_ABSENT is past the end of any record.
+struct decoding_plan {
+    uint16_t ip, tid, time, address, id, stream_id, cpu, period; // From the start of the record.
+    uint16_t fixed_words;                                        // The header included.
+    bool only_chain_follows; // Nothing, or just a call chain, follows the fixed fields.
+    uint16_t trailer_words;  // Of other kernel records; 0 without sample_id_all.
+    uint16_t trailer_tid, trailer_time, trailer_id, trailer_cpu; // From the trailer's start.
+};
+#define PLAN_ABSENT UINT16_MAX
+
+struct event {
+    // In this machine's byte order, cut or zero-extended. `size` is the recorded size.
+    struct perf_event_attr attr;
+    const char *name; // Never NULL.
+    unsigned index;   // In the header's events.
+    VECTOR(uint64_t) ids;
+    // Members follow their leader. An event in no group leads one of size 1.
+    unsigned group_leader;
+    unsigned group_size;    // Set on the leader.
+    const char *group_name; // Set on the leader, or NULL.
+    struct decoding_plan plan;
+};
+
+// Call it again after changing `attr`.
+void event_compile_plan(struct event *event);
+// For flags that <linux/perf_event.h> may not name yet.
+bool event_has_flag(const struct event *event, unsigned bit);
+
+static inline bool event_samples(const struct event *event, uint64_t fields)
+{
+    return event->attr.sample_type & fields;
+}
+
+// The dummy event, which carries metadata and never samples.
+static inline bool event_is_dummy(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
+static inline bool event_counts_time(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+            event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+// Its samples are taken where a thread leaves the CPU.
+static inline bool event_counts_switches(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}

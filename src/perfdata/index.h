@@ -1,0 +1,35 @@
+// The index in a file's trailer: where each chunk is and what it covers.
+// It is only an accelerator: one that is stale or damaged is ignored.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+enum chunk_kind {
+    CHUNK_METADATA = 1,
+    CHUNK_SAMPLES = 2, // Samples, and every other record that is not metadata.
+};
+
+struct chunk {
+    uint64_t offset;
+    uint32_t stored_size, plain_size;
+    uint64_t first_time, last_time; // Of the records that have one.
+    uint64_t cpus;                  // Bit n: a record from a CPU that is n modulo 64.
+    uint32_t sample_count;
+    uint32_t kind;
+};
+
+struct index {
+    VECTOR(struct chunk) chunks; // In file order.
+};
+
+// The range that a trailer describes.
+struct data_section {
+    uint64_t offset, size;
+};
+
+// Appends the trailer, which goes at the very end of the file.
+void index_encode(const struct index *index, struct data_section data, struct buffer *out);
+// Leaves the index empty if the file has no sound trailer for this data section.
+MUST_USE struct error *index_read(int fd, const char *name, uint64_t file_size,
+                                  struct data_section data, struct index *ret);

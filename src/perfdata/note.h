@@ -1,0 +1,23 @@
+// Notes: perfmill's own data in the record stream, inside records of a type that perf ignores.
+// docs/file-format.md specifies them.
+#pragma once
+
+#include "perfdata/record.h"
+
+enum note_kind {
+    // A piece of a header feature, so that a recording that was killed still has it.
+    NOTE_FEATURE = 1,
+    // Names of sampled addresses. Each note stands alone and precedes the samples that need it.
+    NOTE_NAMES = 2,
+};
+
+#define MAX_NOTE_PAYLOAD 60000
+
+struct note {
+    enum note_kind kind;
+    struct span payload;
+};
+
+// False for any other record.
+bool note_decode(const struct record *record, struct note *ret);
+void note_encode(struct buffer *out, enum note_kind kind, struct span payload);

@@ -1,0 +1,67 @@
+// SAMPLE records.
+#pragma once
+
+#include "perfdata/record.h"
+
+struct registers {
+    uint64_t abi;       // PERF_SAMPLE_REGS_ABI_*
+    struct span values; // One u64 for each bit of the attr's mask.
+};
+
+// A field that the event does not sample is 0, but for pid and tid (-1), cpu (NO_CPU) and period
+// (the attr's). Spans point into the record.
+struct sample {
+    const struct event *event;
+    uint16_t misc;
+    int32_t pid, tid;
+    uint32_t cpu;
+    uint64_t ip, time, address, id, stream_id, period;
+    struct span chain; // u64 addresses and markers: see callchain.h.
+
+    struct span counters; // See sample_counter().
+    struct span raw;
+    struct span branches; // See sample_branch().
+    struct span branch_counters;
+    uint64_t branch_hardware_index;
+    struct registers user_registers, interrupt_registers;
+    struct span user_stack; // The valid bytes only.
+    uint64_t weight;        // With WEIGHT_STRUCT: three weights of 32, 16 and 16 bits.
+    uint64_t data_source, transaction, physical_address, cgroup, data_page_size, code_page_size;
+    struct span aux;
+};
+
+// False if the record is malformed; never so for one from record_parse().
+bool sample_decode(const struct record *record, struct sample *ret);
+// Appends a record with the fields that `event` samples. False, with nothing appended, if it would
+// pass MAX_RECORD_SIZE.
+MUST_USE bool sample_encode(struct buffer *out, const struct event *event,
+                            const struct sample *sample);
+
+static inline uint8_t sample_mode(const struct sample *sample)
+{
+    return sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+struct counter_value {
+    uint64_t value, id;
+};
+
+size_t sample_counter_count(const struct sample *sample);
+struct counter_value sample_counter(const struct sample *sample, size_t index);
+
+struct branch {
+    uint64_t from, to;
+    uint64_t flags; // As on a little-endian machine: bit 0 is "mispredicted".
+};
+
+static inline size_t sample_branch_count(const struct sample *sample)
+{
+    return sample->branches.size / sizeof(struct branch);
+}
+
+static inline struct branch sample_branch(const struct sample *sample, size_t index)
+{
+    return (struct branch){span_u64(sample->branches, 3 * index),
+                           span_u64(sample->branches, 3 * index + 1),
+                           span_u64(sample->branches, 3 * index + 2)};
+}

@@ -1,0 +1,92 @@
+// A profile: the distinct stacks of one or more recordings, and their weights.
+//
+// Everything refers by index. The order of every table depends on the input alone, never on the
+// number of workers. Strings are borrowed from the recordings, which must outlive the profile.
+#pragma once
+
+#include "engine/engine.h"
+
+#define PROFILE_NONE UINT32_MAX
+
+// What to keep apart. Fields that are not asked for are 0 or NULL.
+struct profile_request {
+    bool stacks;             // Otherwise each stack is just the sampled place.
+    bool addresses;          // A frame for each address, not one for each function.
+    bool lines;              // A frame for each source line.
+    bool unnamed_by_address; // Otherwise a binary's nameless code is one function.
+    bool comms, pids, tids, cpus, hosts;
+    uint64_t time_step; // Nanoseconds of each time slot, or 0.
+};
+
+// Events of several recordings are merged by name.
+struct profile_event {
+    const char *name;
+    const struct event *event; // In the first recording that has it.
+    struct event_totals totals;
+    uint64_t samples, weight; // Of the entries, so after all filters.
+};
+
+// Merged by build id, or by path without one.
+struct profile_binary {
+    struct binary *binary;
+};
+
+// Merged by binary and name.
+struct profile_function {
+    uint32_t binary;             // PROFILE_NONE if nothing was mapped there.
+    const struct symbol *symbol; // NULL if nameless.
+    uint64_t offset;             // Of nameless code.
+    bool is_kernel, is_inlined;
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t line;
+    const char *file;
+    uint64_t offset;
+};
+
+// A stack is a node: its innermost frame and the stack of its callers, which has a lower index.
+struct profile_node {
+    uint32_t caller; // PROFILE_NONE at the outermost frame.
+    uint32_t frame;
+};
+
+// Who ran, and where.
+struct profile_thread {
+    const char *host, *comm;
+    int32_t pid, tid;
+    uint32_t cpu;
+};
+
+struct profile_entry {
+    uint32_t event, thread, stack;
+    uint32_t time_slot; // Counted from `start_time`.
+    uint8_t activity;   // enum thread_activity
+    uint8_t stack_end;  // enum stack_end
+    uint64_t samples, weight;
+};
+
+struct profile {
+    VECTOR(struct profile_event) events;
+    VECTOR(struct profile_binary) binaries;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_frame) frames;
+    VECTOR(struct profile_node) nodes;
+    VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_entry) entries;
+    uint64_t start_time, end_time;
+};
+
+struct recording_list {
+    struct recording *const *items;
+    size_t count;
+};
+
+// Runs the engine on each recording.
+MUST_USE struct error *profile_collect(struct recording_list recordings,
+                                       const struct profile_request *request, struct profile *ret);
+void profile_free(struct profile *profile);
+
+// Demangled, or NULL if nameless.
+const char *profile_function_name(const struct profile *profile, uint32_t function);

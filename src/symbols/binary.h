@@ -1,0 +1,69 @@
+// A binary is anything that holds code: an ELF file, the kernel, a module, the vdso, or one
+// process's JIT code. Its tables load on first use. All of this is thread-safe, and all that it
+// returns lives as long as its `struct binaries`.
+//
+// A place in a binary is an "offset": the file offset in an ELF file or module, the run-time
+// address in the kernel and in JIT code.
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/build_id.h"
+
+enum binary_kind {
+    BINARY_FILE,
+    BINARY_VDSO,
+    BINARY_JIT,
+    BINARY_DATA, // The heap, a stack or other memory that has no names.
+    BINARY_KERNEL,
+    BINARY_MODULE,
+    BINARY_KSYMBOL, // A BPF program or a trampoline.
+};
+
+// The fixed facts. The rest of a binary is private to this folder.
+struct binary {
+    enum binary_kind kind;
+    uint32_t id;              // Dense. The order follows the input alone.
+    const char *path;         // As perf script shows it.
+    const char *short_name;   // As perf report shows it.
+    struct build_id build_id; // As recorded.
+};
+
+static inline bool binary_is_kernel(const struct binary *binary)
+{
+    return binary->kind >= BINARY_KERNEL;
+}
+
+// A function. Within a binary, one function has one `struct symbol`.
+struct symbol {
+    uint64_t offset, size; // Both 0 for an inlined function.
+    const char *raw_name;
+    _Atomic(const char *) shown_name; // Private: see symbol_name().
+};
+
+// Demangled on first use, unless the options say otherwise. Never NULL.
+const char *symbol_name(struct binary *binary, const struct symbol *symbol);
+
+// NULL if the offset has no name. `time` matters only to BINARY_JIT.
+const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time);
+
+// What the debug information says of an offset, innermost function first.
+struct source_place {
+    const struct symbol *inlined; // NULL in the last place, which is in the real function.
+    const char *file;             // NULL if unknown.
+    uint32_t line;
+    const struct source_place *caller;
+};
+
+// NULL without debug information.
+const struct source_place *binary_find_source(struct binary *binary, uint64_t offset,
+                                              uint64_t time);
+
+enum binary_status {
+    BINARY_NAMED,      // Its names came from a file, the kernel or the recording.
+    BINARY_STRIPPED,   // It was found, but with no more than dynamic symbols.
+    BINARY_MISSING,    // It was not found.
+    BINARY_MISMATCHED, // Only a different build was found.
+    BINARY_RESTRICTED, // The kernel hides its addresses from this user.
+};
+
+enum binary_status binary_status(struct binary *binary);

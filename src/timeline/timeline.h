@@ -1,0 +1,49 @@
+// Which thread had which name and which mappings at a given time.
+//
+// One thread feeds it metadata in any order, and advances it to the time up to which that is
+// complete. Any number of threads ask about times up to there, each through its own view.
+#pragma once
+
+#include "symbols/binaries.h"
+#include "timeline/address_space.h"
+
+struct timeline;
+
+MUST_USE struct error *timeline_create(struct binaries *binaries, struct timeline **ret);
+void timeline_destroy(struct timeline *timeline);
+DEFINE_OWNED(timeline, timeline_destroy)
+
+// Copies a COMM, FORK, EXIT, MMAP, MMAP2 or KSYMBOL record to take effect at `time`, and ignores
+// other types. Equal times keep their order.
+MUST_USE struct error *timeline_add(struct timeline *timeline, const struct record *record,
+                                    uint64_t time);
+// Applies what was added with times up to and including `time`.
+MUST_USE struct error *timeline_advance(struct timeline *timeline, uint64_t time);
+// Frees what only questions about times before `time` need. No view may still ask those.
+void timeline_retire(struct timeline *timeline, uint64_t time);
+
+struct thread_state {
+    // NULL if it was never named. Equal names have equal addresses, and last as the timeline does.
+    const char *comm;
+    // Valid until the time asked about is retired.
+    const struct address_space *user, *kernel, *guest_kernel;
+};
+
+#define TIMELINE_VIEW_SLOTS 256
+
+// One thread's cache of answers.
+struct timeline_view {
+    struct timeline *timeline;
+    uint64_t generation;
+    struct timeline_answer {
+        struct thread_state state;
+        int32_t pid, tid;
+        uint64_t from, until, generation;
+    } answers[TIMELINE_VIEW_SLOTS];
+};
+
+// Starts a zeroed view, or makes it see what the timeline has gained and lost since.
+void timeline_view_refresh(struct timeline_view *view, struct timeline *timeline);
+// The answer is valid until the next call.
+const struct thread_state *timeline_view_thread(struct timeline_view *view, int32_t pid,
+                                                int32_t tid, uint64_t time);

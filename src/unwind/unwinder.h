@@ -1,0 +1,27 @@
+// Registers and stack bytes in, return addresses out.
+#pragma once
+
+#include "base/notifier.h"
+#include "perfdata/callchain.h"
+#include "perfdata/sample.h"
+#include "timeline/address_space.h"
+
+// The call frame information of a recording's binaries, loaded on demand and shared by threads.
+struct unwind_tables;
+
+// Gives NULL, and no error, for an architecture that has no unwinder.
+MUST_USE struct error *unwind_tables_create(const struct header *header, struct notifier *notifier,
+                                            struct unwind_tables **ret);
+void unwind_tables_destroy(struct unwind_tables *tables);
+
+// One thread's cache of rules.
+struct unwinder;
+
+MUST_USE struct error *unwinder_create(struct unwind_tables *tables, struct unwinder **ret);
+void unwinder_destroy(struct unwinder *unwinder);
+
+// Writes the user part of a call chain as perfdata/callchain.h describes it, from the opening
+// PERF_CONTEXT_USER to the closing marker, and returns the number of entries. That is 0 if the
+// sample has no user registers. `capacity` is at least 3.
+size_t unwind_sample(struct unwinder *unwinder, const struct sample *sample,
+                     const struct address_space *space, uint64_t *chain, size_t capacity);

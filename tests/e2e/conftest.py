@@ -1,0 +1,64 @@
+"""Fixtures for the end-to-end tests: the program, its peers, the corpus and compiled workloads."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import PEERS, ROOT, Program, corpus_directory, require_program
+
+
+@pytest.fixture(scope="session")
+def perfmill():
+    return Program(Path(os.environ.get("PERFMILL", ROOT / "build" / "perfmill")).resolve())
+
+
+@pytest.fixture(scope="session")
+def perf_old():
+    """Debian 12's perf, 6.1."""
+    return Program(require_program("perf"))
+
+
+@pytest.fixture(scope="session")
+def perf_new():
+    """perf 7.2, from bench/get-peers."""
+    return Program(require_program(PEERS / "perf-new"))
+
+
+@pytest.fixture(scope="session", params=["perf_old", "perf_new"])
+def perf(request):
+    """Each of the two in turn."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return corpus_directory()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keeps the user's ~/.debug, ~/.perfconfig and debuginfod servers out of the tests."""
+    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session")
+def build_program(tmp_path_factory):
+    """Compiles a file of tests/programs, once for each set of flags, and returns the binary."""
+    built = {}
+
+    def build(source, *flags, compiler=None):
+        key = (source, flags, compiler)
+        if key not in built:
+            compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
+            binary = tmp_path_factory.mktemp("program") / Path(source).stem
+            subprocess.run(
+                [require_program(compiler), ROOT / "tests" / "programs" / source, "-pthread",
+                 *(flags or ("-O2", "-g", "-fno-omit-frame-pointer")), "-o", binary],
+                check=True)
+            built[key] = binary
+        return built[key]
+
+    return build

@@ -1,0 +1,4 @@
+#include "cli/commands.h"
+
+// UNWRITTEN
+const struct command convert_command = {.name = "convert", .summary = ""};

@@ -1,0 +1,4 @@
+#include "cli/commands.h"
+
+// UNWRITTEN
+const struct command data_command = {.name = "data", .summary = ""};

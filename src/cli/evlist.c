@@ -1,0 +1,4 @@
+#include "cli/commands.h"
+
+// UNWRITTEN
+const struct command evlist_command = {.name = "evlist", .summary = ""};

@@ -1,0 +1,4 @@
+#include "cli/commands.h"
+
+// UNWRITTEN
+const struct command list_command = {.name = "list", .summary = ""};

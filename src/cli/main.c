@@ -1,0 +1,5 @@
+// UNWRITTEN
+int main(void)
+{
+    return 1;
+}

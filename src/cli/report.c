@@ -1,0 +1,4 @@
+#include "cli/commands.h"
+
+// UNWRITTEN
+const struct command report_command = {.name = "report", .summary = ""};

@@ -1,0 +1,7 @@
+#include "output/writers.h"
+
+// UNWRITTEN
+struct error *write_folded(const struct conversion *conversion)
+{
+    return error_new("%s: not written yet", conversion->to.name);
+}

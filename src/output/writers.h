@@ -1,0 +1,14 @@
+// The `write` function of each format.
+#pragma once
+
+#include "output/format.h"
+
+MUST_USE struct error *write_ctf(const struct conversion *conversion);
+MUST_USE struct error *write_pprof(const struct conversion *conversion);
+MUST_USE struct error *write_folded(const struct conversion *conversion);
+MUST_USE struct error *write_svg(const struct conversion *conversion);
+MUST_USE struct error *write_html(const struct conversion *conversion);
+MUST_USE struct error *write_jsonl(const struct conversion *conversion);
+MUST_USE struct error *write_json(const struct conversion *conversion);
+MUST_USE struct error *write_perf(const struct conversion *conversion);
+MUST_USE struct error *write_perf_pipe(const struct conversion *conversion);

@@ -50,6 +50,12 @@ struct command {
     struct error *(*run)(struct arguments *arguments, int *status);
 };
 
+// Each row of each of the command's tables in turn.
+#define FOR_EACH_OPTION(spec, command)                                                             \
+    for (const struct option_spec *const *table_ = (command)->option_tables; table_ && *table_;    \
+         table_++)                                                                                 \
+        for (const struct option_spec *spec = *table_; (spec)->id; (spec)++)
+
 struct parsed_option {
     int id;            // 0 after the last.
     const char *value; // NULL if none was given.
@@ -58,11 +64,15 @@ struct parsed_option {
 
 // --help is handled before `run` is called.
 MUST_USE struct error *arguments_next(struct arguments *arguments, struct parsed_option *ret);
-// The words that are not options, ending with NULL. Complete after the last option.
+// The words that are not options, ending with NULL.
 char **arguments_operands(const struct arguments *arguments, size_t *ret_count);
+// A usage error if there are any.
+MUST_USE struct error *arguments_refuse_operands(const struct arguments *arguments);
 // The program's whole argv, ending with NULL.
 char **arguments_command_line(const struct arguments *arguments);
 
+// Puts the option's name before the message of `cause`. NULL stays NULL.
+MUST_USE struct error *option_error(const struct parsed_option *option, struct error *cause);
 // Each gives a usage error that names the option.
 MUST_USE struct error *option_unsigned(const struct parsed_option *option, uint64_t lowest,
                                        uint64_t highest, uint64_t *ret);

@@ -5,3 +5,9 @@
 
 extern const struct command record_command, report_command, script_command, convert_command,
     data_command, check_command, diff_command, list_command, evlist_command, buildid_list_command;
+
+// In the order of --help. Ends with NULL.
+extern const struct command *const all_commands[];
+
+// A usage error, with a suggestion or an alternative, if there is no such command.
+MUST_USE struct error *command_find(const char *name, const struct command **ret);

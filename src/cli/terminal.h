@@ -13,5 +13,7 @@ struct notifier *terminal_notifier(void);
 void terminal_message(const char *format, ...) PRINTF_LIKE(1, 2);
 // Drops notices and progress from here on.
 void terminal_set_quiet(void);
+// Erases the progress line and shows no other: call it before the terminal gets any other output.
+void terminal_hide_progress(void);
 // A usage error if the descriptor is a terminal.
 MUST_USE struct error *terminal_refuse_binary(int fd);

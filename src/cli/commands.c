@@ -1,0 +1,75 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+#include "base/suggest.h"
+
+const struct command *const all_commands[] = {
+    &record_command,
+    &report_command,
+    &script_command,
+    &convert_command,
+    &check_command,
+    &diff_command,
+    &list_command,
+    &evlist_command,
+    &buildid_list_command,
+    &data_command,
+    NULL,
+};
+
+// perf's commands that perfmill lacks, and what does their job here, if anything.
+static const struct {
+    const char *name, *instead;
+} missing_commands[] = {
+    {"annotate", "`perfmill report --sort srcline` shows the hot source lines"},
+    {"archive", "perfmill's recordings carry their own names"},
+    {"bench"},
+    {"buildid-cache", "perfmill reads perf's cache in ~/.debug and needs none of its own"},
+    {"c2c"},
+    {"config", "perfmill reads no configuration file"},
+    {"daemon", "`perfmill record --switch-output` records for as long as needed"},
+    {"ftrace"},
+    {"inject", "jitdump files are read directly, and `perfmill convert --to perf` rewrites a file"},
+    {"iostat"},
+    {"kallsyms"},
+    {"kmem"},
+    {"kvm"},
+    {"kwork"},
+    {"lock"},
+    {"mem", "see `perfmill record -d -W` and `perfmill report --sort mem`"},
+    {"probe", "`perfmill record -e` takes the probes that `perf probe` has added"},
+    {"sched", "`perfmill record --off-cpu` shows where threads wait"},
+    {"stat", "perfmill samples events and does not count them"},
+    {"test"},
+    {"timechart", "`perfmill convert -o profile.html` has a timeline of the threads"},
+    {"top", "try `perfmill record -a -o - -- sleep 5 | perfmill report`"},
+    {"trace", "`perfmill record -e 'syscalls:*'` records system calls"},
+};
+
+static struct error *refuse_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(missing_commands); i++) {
+        const char *instead = missing_commands[i].instead;
+        if (strcmp(name, missing_commands[i].name) == 0)
+            return error_usage("perf's `%s` command is not supported%s%s", name,
+                               instead ? ": " : "", instead ? instead : "");
+    }
+    struct suggestion suggestion = {.typed = name};
+    for (const struct command *const *command = all_commands; *command; command++)
+        suggestion_offer(&suggestion, (*command)->name);
+    if (suggestion.best)
+        return error_usage("unknown command `%s`; did you mean `%s`?", name, suggestion.best);
+    return error_usage("unknown command `%s`; `perfmill --help` lists them", name);
+}
+
+struct error *command_find(const char *name, const struct command **ret)
+{
+    for (const struct command *const *command = all_commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0) {
+            *ret = *command;
+            return NULL;
+        }
+    }
+    return refuse_command(name);
+}

@@ -1,0 +1,23 @@
+// The text of --help and --version, and what the manual shares with it.
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/command.h"
+
+struct term {
+    const char *name, *meaning;
+};
+
+extern const char program_summary[];
+extern const struct example program_examples[];
+// Ends with an all-zero row.
+extern const struct term exit_status_meanings[];
+
+void help_program(struct buffer *out);
+void help_command(struct buffer *out, const struct command *command);
+void help_version(struct buffer *out);
+
+// As in "-o, --output FILE".
+void help_option_synopsis(struct buffer *out, const struct option_spec *spec);
+// Goes on from the last line of `out`, starts further lines at column `indent`, and ends the last.
+void help_wrap(struct buffer *out, const char *text, size_t indent);

@@ -24,13 +24,23 @@ struct conversion {
     int compression_level; // 0: none.
 };
 
+// The parts of a conversion that only some formats heed.
+enum format_option {
+    FORMAT_TAKES_TRACE_OPTIONS = 1 << 0, // non_samples, time_of_day and symbols_in_trace
+    FORMAT_TAKES_REVERSE = 1 << 1,
+    FORMAT_TAKES_COMPRESSION = 1 << 2,
+};
+
 struct output_format {
     const char *name;
     const char *extensions; // Separated by spaces, each with its dot.
     const char *summary;
     bool is_directory, is_binary;
-    bool needs_seeking; // It cannot go to a pipe.
+    bool is_private; // It can hold copies of memory, so only its owner may read it.
     bool takes_several_inputs;
+    unsigned options; // enum format_option
+    // If it needs a file to seek in: the format that goes to a pipe in its place.
+    const char *streamed_as;
     struct error *(*write)(const struct conversion *conversion);
 };
 

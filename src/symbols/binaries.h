@@ -36,6 +36,11 @@ MUST_USE struct error *binaries_for_ksymbol(struct binaries *binaries,
                                             const struct ksymbol_record *ksymbol,
                                             struct placed_binary *ret);
 
+// While recording: opens the mapped file now, through the process's own view, before the process
+// can exit or the file be replaced. Call it as soon as a mapping is seen, from any thread.
+// binaries_for_mapping() does the same, but only when the timeline gets that far.
+MUST_USE struct error *binaries_reach(struct binaries *binaries, const struct mmap_record *mmap);
+
 // Takes each record that is not from the kernel, in input order, and uses those that bear on
 // names: NOTE_NAMES, BUILD_ID, TIME_CONV and simpleperf's symbols.
 MUST_USE struct error *binaries_take_record(struct binaries *binaries, const struct record *record);

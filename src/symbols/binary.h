@@ -57,6 +57,18 @@ struct source_place {
 // NULL without debug information.
 const struct source_place *binary_find_source(struct binary *binary, uint64_t offset,
                                               uint64_t time);
+// The same with no files or lines, which is much cheaper. NULL too where nothing is inlined.
+const struct source_place *binary_find_inlined(struct binary *binary, uint64_t offset);
+
+// Loads now what the first lookup would, for a thread that has nothing better to do.
+void binary_preload(struct binary *binary);
+
+struct elf_image;
+
+// The right build of the file or vdso that was mapped, or NULL. See symbols/elf_image.h.
+struct elf_image *binary_image(struct binary *binary);
+// Its separate debug file, or NULL. Turn offsets into addresses with the image above.
+struct elf_image *binary_debug_image(struct binary *binary);
 
 enum binary_status {
     BINARY_NAMED,      // Its names came from a file, the kernel or the recording.

@@ -1,0 +1,21 @@
+// Gathers the names of sampled addresses as NOTE_NAMES records, so that a recording can be read
+// where its binaries are not. A collector is for one thread at a time, and names each function
+// once. Several may feed one output; a new output needs a new one.
+#pragma once
+
+#include "symbols/binaries.h"
+
+struct name_collector;
+
+MUST_USE struct error *name_collector_create(struct binaries *binaries,
+                                             struct name_collector **ret);
+void name_collector_destroy(struct name_collector *collector);
+DEFINE_OWNED(name_collector, name_collector_destroy)
+
+// Give it every offset that a reader will look up for a sample, as the reader will: the sampled
+// place, each frame (less 1 for a return address), the ends of branches. A repeat costs one probe.
+// The first use of a binary loads its symbols, which takes up to tens of milliseconds.
+MUST_USE struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
+                                          uint64_t offset, uint64_t time);
+// Appends whole records for what is new since the last call. They must precede those samples.
+MUST_USE struct error *name_collector_flush(struct name_collector *collector, struct buffer *out);

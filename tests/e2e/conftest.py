@@ -2,16 +2,23 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from support import PEERS, ROOT, Program, corpus_directory, require_program
+from support import PEERS, PERFMILL, ROOT, Program, corpus_directory, require_program
+
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "TSAN_OPTIONS": "allocator_may_return_null=1:halt_on_error=1:atexit_sleep_ms=0",
+}
 
 
 @pytest.fixture(scope="session")
 def perfmill():
-    return Program(Path(os.environ.get("PERFMILL", ROOT / "build" / "perfmill")).resolve())
+    return Program(PERFMILL)
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +49,27 @@ def private_home(tmp_path_factory):
     """Keeps the user's ~/.debug, ~/.perfconfig and debuginfod servers out of the tests."""
     os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
     os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_logs():
+    """Sends reports to files, where a pipeline or an ignored exit status cannot hide them."""
+    with tempfile.TemporaryDirectory(prefix="perfmill-sanitizer-") as folder:
+        os.chmod(folder, 0o1777)  # Some tests run perfmill as another user.
+        for name, options in SANITIZER_OPTIONS.items():
+            os.environ[name] = f"{options}:exitcode=86:log_path={folder}/report"
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_logs):
+    yield
+    reports = ""
+    for log in sanitizer_logs.iterdir():
+        reports += log.read_text(errors="replace")
+        log.unlink()
+    if "SUMMARY: " in reports:
+        pytest.fail(reports, pytrace=False)
 
 
 @pytest.fixture(scope="session")

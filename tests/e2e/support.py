@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PERFMILL = Path(os.environ.get("PERFMILL", ROOT / "build" / "perfmill")).resolve()
+BUILD = PERFMILL.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 PEERS = Path(os.environ.get("PERFMILL_PEERS", CACHE / "perfmill-peers" / "bin"))
 CORPUS = Path(os.environ.get("PERFMILL_CORPUS", ROOT.parent / "shared" / "corpus"))

@@ -1,0 +1,26 @@
+# The targets `unit-tests` and `fuzzers`, neither of which is built by default.
+
+# Makes a program of each FOLDER/PREFIX*.c. The folder's other sources are shared among them.
+function(add_program_group group folder prefix)
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/${prefix}*.c)
+  file(GLOB shared CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER shared EXCLUDE REGEX "/${prefix}[^/]*$")
+  set(libraries core ${ARGN})
+  if(shared)
+    add_library(${group}-shared STATIC EXCLUDE_FROM_ALL ${shared})
+    target_link_libraries(${group}-shared PUBLIC core)
+    list(PREPEND libraries ${group}-shared)
+  endif()
+  add_custom_target(${group})
+  foreach(source IN LISTS programs)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE ${libraries})
+    add_dependencies(${group} ${name})
+  endforeach()
+endfunction()
+
+add_program_group(unit-tests tests/unit test_ cmocka)
+if(PERFMILL_FUZZ)
+  add_program_group(fuzzers tests/fuzz fuzz_ -fsanitize=fuzzer)
+endif()

@@ -45,7 +45,9 @@ struct header {
     int64_t modified_at; // Seconds since 1970.
 
     uint64_t feature_bits[FEATURE_LIMIT / 64];
-    // The bytes of features that have no fields below.
+    unsigned unknown_features; // How many were skipped.
+    // The bytes of features that have no fields below. perf's are checked and in this machine's
+    // byte order; simpleperf's and hiperf's are as they were recorded.
     struct span opaque_features[FEATURE_LIMIT];
 
     // Each is meaningful when its feature is present. Strings are otherwise NULL.

@@ -1,0 +1,141 @@
+#include "perfdata/attr.h"
+
+#include <inttypes.h>
+
+#include "perfdata/byte_order.h"
+
+#define FLAGS_OFFSET 40
+// The widths of the fields, with the flags as single bytes.
+#define ATTR_LAYOUT "44888811111111448888448422448888"
+
+static uint8_t reverse_bits(uint8_t byte)
+{
+    uint8_t reversed = 0;
+    for (unsigned bit = 0; bit < 8; bit++)
+        reversed |= (uint8_t)((byte >> bit & 1) << (7 - bit));
+    return reversed;
+}
+
+void attr_decode(struct cursor bytes, struct perf_event_attr *ret)
+{
+    struct span given = cursor_rest(&bytes);
+    uint8_t raw[sizeof *ret] = {0};
+    memcpy(raw, given.bytes, MINIMUM(given.size, sizeof raw));
+    if (bytes.swap) {
+        swap_fields(raw, sizeof raw, ATTR_LAYOUT);
+        // Big-endian compilers fill bit-fields from the top.
+        for (unsigned i = 0; i < sizeof(uint64_t); i++)
+            raw[FLAGS_OFFSET + i] = reverse_bits(raw[FLAGS_OFFSET + i]);
+    }
+    memcpy(ret, raw, sizeof *ret);
+    if (bytes.swap) // The one field of two bits, which the reversal turned round.
+        ret->precise_ip = (ret->precise_ip >> 1 | ret->precise_ip << 1) & 3;
+    ret->size = (uint32_t)given.size;
+}
+
+void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
+{
+    struct perf_event_attr written = *attr;
+    written.size = WRITTEN_ATTR_SIZE;
+    size_t known = MINIMUM(sizeof written, WRITTEN_ATTR_SIZE);
+    buffer_append(out, &written, known);
+    buffer_fill(out, 0, WRITTEN_ATTR_SIZE - known);
+}
+
+static const char *const hardware_names[] = {
+    "cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "ref-cycles",
+};
+
+static const char *const software_names[] = {
+    "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+    "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+    "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches",
+};
+
+static void put_cache_name(uint64_t config, struct buffer *out)
+{
+    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                         "iTLB",      "branch",    "node"};
+    static const char *const results[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
+    uint8_t cache = (uint8_t)config;
+    uint8_t operation = (uint8_t)(config >> 8);
+    uint8_t result = (uint8_t)(config >> 16);
+    if (cache < COUNT_OF(caches) && operation < COUNT_OF(results) && result < 2)
+        buffer_printf(out, "%s-%s", caches[cache], results[operation][result]);
+    else
+        buffer_text(out, "unknown-cache");
+}
+
+// False if the name takes no modifiers.
+static bool put_base_name(const struct perf_event_attr *attr, struct buffer *out)
+{
+    // On hybrid CPUs the high half chooses the PMU.
+    uint32_t generic = (uint32_t)attr->config;
+    switch (attr->type) {
+    case PERF_TYPE_HARDWARE:
+        buffer_text(out, generic < COUNT_OF(hardware_names) ? hardware_names[generic]
+                                                            : "unknown-hardware");
+        return true;
+    case PERF_TYPE_SOFTWARE:
+        buffer_text(out, attr->config < COUNT_OF(software_names) ? software_names[attr->config]
+                                                                 : "unknown-software");
+        return true;
+    case PERF_TYPE_HW_CACHE:
+        put_cache_name(generic, out);
+        return true;
+    case PERF_TYPE_RAW:
+        buffer_printf(out, "raw 0x%" PRIx64, (uint64_t)attr->config);
+        return true;
+    case PERF_TYPE_BREAKPOINT:
+        buffer_printf(out, "mem:0x%" PRIx64 ":%s%s%s", (uint64_t)attr->bp_addr,
+                      attr->bp_type & 1 ? "r" : "", attr->bp_type & 2 ? "w" : "",
+                      attr->bp_type & 4 ? "x" : "");
+        return true;
+    case PERF_TYPE_TRACEPOINT:
+        buffer_text(out, "unknown tracepoint");
+        return false;
+    default:
+        buffer_printf(out, "unknown attr type: %" PRIu32, attr->type);
+        return false;
+    }
+}
+
+void attr_default_name(const struct perf_event_attr *attr, struct buffer *out)
+{
+    if (!put_base_name(attr, out))
+        return;
+    bool limits_modes = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+    bool limits_machines = attr->exclude_host || attr->exclude_guest;
+    const struct {
+        char letter;
+        bool is_shown;
+    } modifiers[] = {
+        {'k', limits_modes && !attr->exclude_kernel},
+        {'u', limits_modes && !attr->exclude_user},
+        {'h', limits_modes && !attr->exclude_hv},
+        {'p', attr->precise_ip > 0},
+        {'p', attr->precise_ip > 1},
+        {'p', attr->precise_ip > 2},
+        {'H', limits_machines && !attr->exclude_host},
+        {'G', limits_machines && !attr->exclude_guest},
+    };
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(modifiers); i++) {
+        if (!modifiers[i].is_shown)
+            continue;
+        if (is_first)
+            buffer_char(out, ':');
+        is_first = false;
+        buffer_char(out, modifiers[i].letter);
+    }
+}

@@ -79,5 +79,5 @@ static inline MUST_USE bool vector_checked(bool succeeded)
 
 // `item` points at each item in turn.
 #define VECTOR_FOR_EACH(item, vector)                                                              \
-    for (__typeof__((vector)->items) item = (vector)->items;                                       \
+    for (__typeof__(&*(vector)->items) item = (vector)->items;                                     \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)

@@ -1,0 +1,50 @@
+# A thin front for CMake and scripts/. docs/building.md describes the targets and variables.
+PREFIX ?= /usr/local
+BUILD ?= build
+CMAKE_FLAGS ?=
+TESTS ?=
+CASES ?=
+
+# Debian's own Python is the one that sees Debian's pytest and selenium.
+export PYTHON ?= /usr/bin/python3
+export PERFMILL := $(abspath $(BUILD))/perfmill
+export INSTALL_PACKAGES DESTDIR
+
+.PHONY: all demo test lint bench install package docs clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)
+
+demo: all
+	@scripts/demo
+
+test: all
+	@scripts/install-packages test
+	-@bench/get-peers perf clickhouse
+	@cmake --build $(BUILD) --target unit-tests
+	$(PYTHON) -m pytest -n auto --dist loadfile $(TESTS)
+
+lint: all
+	@scripts/install-packages lint
+	@scripts/lint
+
+bench: all
+	@scripts/install-packages test bench
+	@bench/get-peers perf samply
+	$(PYTHON) -m bench $(CASES)
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(abspath $(PREFIX))"
+
+package: all
+	@scripts/install-packages package
+	@packaging/build-deb $(BUILD)
+
+docs: all
+	cp $(BUILD)/manual/commands.md docs/commands.md
+
+clean:
+	rm -rf $(BUILD) build-asan build-tsan build-fuzz

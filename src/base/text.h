@@ -32,3 +32,9 @@ static inline bool ends_with(const char *text, const char *suffix)
     size_t length = strlen(text);
     return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
+
+// As strcmp(), with NULL before any text.
+static inline int compare_optional_strings(const char *a, const char *b)
+{
+    return a == b ? 0 : a && b ? strcmp(a, b) : a ? 1 : -1;
+}

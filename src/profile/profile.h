@@ -16,9 +16,13 @@ struct profile_request {
     bool unnamed_by_address; // Otherwise a binary's nameless code is one function.
     bool comms, pids, tids, cpus, hosts;
     uint64_t time_step; // Nanoseconds of each time slot, or 0.
+    bool branches;      // Count each recorded branch once, in place of its sample.
+    bool accesses;      // Keep memory accesses apart, and weigh them by their latency.
+    bool no_inline;     // Leave inlined functions out, whatever the input options say.
 };
 
-// Events of several recordings are merged by name.
+// Events of several recordings are merged by name. Those without samples are listed too, so with
+// one recording the indexes are the header's.
 struct profile_event {
     const char *name;
     const struct event *event; // In the first recording that has it.
@@ -26,7 +30,7 @@ struct profile_event {
     uint64_t samples, weight; // Of the entries, so after all filters.
 };
 
-// Merged by build id, or by path without one.
+// Merged by build id and file name, or by path without a build id.
 struct profile_binary {
     struct binary *binary;
 };
@@ -37,6 +41,7 @@ struct profile_function {
     const struct symbol *symbol; // NULL if nameless.
     uint64_t offset;             // Of nameless code.
     bool is_kernel, is_inlined;
+    uint8_t mode; // PERF_RECORD_MISC_KERNEL and so on.
 };
 
 struct profile_frame {
@@ -47,6 +52,7 @@ struct profile_frame {
 };
 
 // A stack is a node: its innermost frame and the stack of its callers, which has a lower index.
+// Nodes are sorted by depth, caller and frame, so the callees of a node are neighbours.
 struct profile_node {
     uint32_t caller; // PROFILE_NONE at the outermost frame.
     uint32_t frame;
@@ -59,8 +65,18 @@ struct profile_thread {
     uint32_t cpu;
 };
 
+// A branch or a memory access.
+struct profile_detail {
+    uint32_t from, to; // Frames, or PROFILE_NONE for an access.
+    uint64_t flags;    // As in `struct branch`, or the access's perf_mem_data_src.
+    uint64_t latency;  // In cycles.
+};
+
+// Entries are sorted by event, thread and stack.
 struct profile_entry {
     uint32_t event, thread, stack;
+    uint32_t place;     // The frame of the sampled address, in its real function.
+    uint32_t detail;    // PROFILE_NONE unless branches or accesses were asked for.
     uint32_t time_slot; // Counted from `start_time`.
     uint8_t activity;   // enum thread_activity
     uint8_t stack_end;  // enum stack_end
@@ -74,7 +90,9 @@ struct profile {
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_node) nodes;
     VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_detail) details;
     VECTOR(struct profile_entry) entries;
+    // Of the first and last sample. With time slots, the start is that of the first one's slot.
     uint64_t start_time, end_time;
 };
 
@@ -83,7 +101,7 @@ struct recording_list {
     size_t count;
 };
 
-// Runs the engine on each recording.
+// Runs the engine on each recording. After an error `ret` is empty.
 MUST_USE struct error *profile_collect(struct recording_list recordings,
                                        const struct profile_request *request, struct profile *ret);
 void profile_free(struct profile *profile);

@@ -1,0 +1,103 @@
+#include "profile/profile.h"
+
+#include "base/parallel.h"
+#include "profile/tally.h"
+
+// Each recording has workers of its own. A few at once hide one another's serial phases.
+#define MOST_RECORDINGS_AT_ONCE 4
+
+struct collector {
+    struct sink sink;
+    struct tally *tallies; // By worker.
+};
+
+struct collection {
+    struct parallel_work work;
+    struct recording_list recordings;
+    const struct profile_request *request;
+    struct tally_list tallies; // Those of each recording in turn.
+};
+
+static struct error *take_sample(struct sink *sink, unsigned worker,
+                                 const struct resolved_sample *sample, struct buffer *out)
+{
+    (void)out;
+    return tally_add(&CONTAINER_OF(sink, struct collector, sink)->tallies[worker], sample);
+}
+
+static struct error *read_recording(struct parallel_work *work, unsigned worker, size_t recording)
+{
+    (void)worker;
+    struct collection *collection = CONTAINER_OF(work, struct collection, work);
+    const struct profile_request *request = collection->request;
+    struct collector collector = {
+        .sink = {.detail = request->stacks ? DETAIL_STACK : DETAIL_PLACE,
+                 .wants_inline = request->stacks && !request->no_inline,
+                 .wants_lines = request->lines,
+                 .sample = take_sample},
+        .tallies = collection->tallies.items,
+    };
+    while (collector.tallies->recording != recording)
+        collector.tallies++;
+    return engine_run(collection->recordings.items[recording], &collector.sink);
+}
+
+static struct error *make_tallies(struct collection *collection)
+{
+    struct recording_list recordings = collection->recordings;
+    size_t count = 0;
+    for (size_t i = 0; i < recordings.count; i++)
+        count += recording_jobs(recordings.items[i]);
+    struct tally_list *tallies = &collection->tallies;
+    TRY_ALLOC(tallies->items = aligned_alloc(CACHE_LINE, count * sizeof *tallies->items));
+    for (size_t i = 0; i < recordings.count; i++) {
+        for (unsigned worker = 0; worker < recording_jobs(recordings.items[i]); worker++)
+            tallies->items[tallies->count++] =
+                (struct tally){.request = collection->request, .recording = i};
+    }
+    return NULL;
+}
+
+static void collection_free(struct collection *collection)
+{
+    for (size_t i = 0; i < collection->tallies.count; i++)
+        tally_free(&collection->tallies.items[i]);
+    free(collection->tallies.items);
+}
+
+struct error *profile_collect(struct recording_list recordings,
+                              const struct profile_request *request, struct profile *ret)
+{
+    *ret = (struct profile){0};
+    if (!recordings.count)
+        return NULL;
+    SCOPED(collection_free)
+    struct collection collection = {{read_recording}, recordings, request, {0}};
+    TRY(make_tallies(&collection));
+    unsigned at_once = MINIMUM(recording_jobs(recordings.items[0]), MOST_RECORDINGS_AT_ONCE);
+    TRY(parallel_for(at_once, recordings.count, &collection.work));
+    struct error *error = tallies_merge(collection.tallies, recordings, ret);
+    if (error)
+        profile_free(ret);
+    return error;
+}
+
+void profile_free(struct profile *profile)
+{
+    vector_free(&profile->events);
+    vector_free(&profile->binaries);
+    vector_free(&profile->functions);
+    vector_free(&profile->frames);
+    vector_free(&profile->nodes);
+    vector_free(&profile->threads);
+    vector_free(&profile->details);
+    vector_free(&profile->entries);
+}
+
+const char *profile_function_name(const struct profile *profile, uint32_t function)
+{
+    const struct profile_function *found = &profile->functions.items[function];
+    if (!found->symbol)
+        return NULL;
+    return symbol_name(profile->binaries.items[found->binary].binary, found->symbol);
+}

@@ -1,0 +1,1 @@
+"""Measures perfmill beside its peers. `make bench` runs it: see docs/benchmarks.md."""

@@ -1,0 +1,33 @@
+"""The cases by name, in the order in which they run."""
+
+from collections.abc import Callable, Iterator
+
+from bench.cases import agreement, frames, growth, reading, recorder
+from bench.results import Row
+from bench.setting import Setting
+
+CASES: dict[str, Callable[[Setting], Iterator[Row]]] = {
+    "record-start": recorder.start,
+    "record-busy": recorder.busy,
+    "record-slowdown": recorder.slowdown,
+    "record-size": recorder.size,
+    "record-off-cpu": recorder.off_cpu,
+    "record-churn": recorder.churn,
+    "flat-plain": reading.flat,
+    "flat-compressed": reading.flat_compressed,
+    "flat-indexed": reading.flat_indexed,
+    "flat-pipe": reading.flat_pipe,
+    "graph": reading.graph,
+    "script": reading.script,
+    "ctf": reading.ctf,
+    "formats": reading.formats,
+    "unwind": reading.unwind,
+    "inline-reference": reading.inline,
+    "inline-large": reading.inline_large,
+    "page": reading.page,
+    "agree-rows": agreement.rows,
+    "agree-lines": agreement.lines,
+    "agree-frames": frames.frames,
+    "tenfold-growth": growth.growth,
+    "tenfold-slice": growth.time_slice,
+}

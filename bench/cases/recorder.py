@@ -1,0 +1,107 @@
+"""What recording costs."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.measure import Command, Usage, metered, read_meter, run_once
+from bench.results import Row, Target, race, target
+from bench.setting import (FRAME_POINTERS, NEW_PERF, PERFMILL, RECIPES, STACK_COPIES, WORKLOAD,
+                           Setting, count_lost, count_samples)
+
+SLOWDOWN_ROUNDS = 5
+
+
+def ours(output: Path, *options: str) -> Command:
+    return [PERFMILL, "record", *options, "-o", output, "--"]
+
+
+def theirs(output: Path, *options: str) -> Command:
+    return NEW_PERF.command("record", "-N", *options, "-o", output, "--")
+
+
+def run_under(setting: Setting, recorder: Command, workload: Command) -> tuple[Usage, float]:
+    """The workload's usage, and the CPU time of the recorder alone."""
+    setting.remove_output()
+    log = setting.scratch / "workload.log"
+    whole = run_once([*recorder, *metered(workload, log)])
+    usage = read_meter(log)
+    return usage, whole.cpu_seconds - usage.cpu_seconds
+
+
+def best_times(setting: Setting, recorders: list[Command], workload: Command,
+               rounds: int) -> list[float]:
+    """The workload's best time under each recorder. They take turns, so all see the same noise."""
+    times = [[run_under(setting, recorder, workload)[0].seconds for recorder in recorders]
+             for _ in range(int(setting.scaled(rounds)))]
+    return [max(min(column), 0.01) for column in zip(*times)]
+
+
+def start(setting: Setting) -> Iterator[Row]:
+    yield race("`record -- true`", setting.measure_output([*ours(setting.output), "true"]),
+               NEW_PERF.name, setting.measure_output([*theirs(setting.output), "true"]), 5)
+
+
+def busy(setting: Setting) -> Iterator[Row]:
+    """It leaves a fresh own.data for the cases that read one."""
+    workload: Command = [WORKLOAD, setting.scaled(RECIPES["own.data"].seconds)]
+    _, their_cpu = run_under(setting, theirs(setting.output, *FRAME_POINTERS, "-z"), workload)
+    their_lost = count_lost(setting.output)
+    _, our_cpu = run_under(setting, ours(setting.output, *FRAME_POINTERS), workload)
+    our_lost = count_lost(setting.output)
+    shutil.move(setting.output, setting.recordings / "own.data")
+
+    work, peer = "`record -F 25000 -g`, both cores busy", f"{NEW_PERF.name} `-z`"
+    yield Row(f"{work}: the recorder's CPU time", f"{our_cpu:.2f} s", f"{peer}: {their_cpu:.2f} s",
+              f"{our_cpu / their_cpu:.2f}x as much", (Target("no more", our_cpu <= their_cpu),))
+    yield Row(f"{work}: lost samples", f"{our_lost:,}", f"{peer}: {their_lost:,}", "",
+              (Target("no more", our_lost <= their_lost),))
+
+
+def slowdown(setting: Setting) -> Iterator[Row]:
+    recorders = [[], ours(setting.output), theirs(setting.output, *STACK_COPIES)]
+    alone, with_ours, with_theirs = best_times(setting, recorders, [WORKLOAD, "once"],
+                                               SLOWDOWN_ROUNDS)
+    percent = 100 * (with_ours / alone - 1)
+    yield Row("A compilation under `record` with no options", f"{with_ours:.2f} s",
+              f"alone: {alone:.2f} s; {NEW_PERF.name} `-F 1000 --call-graph dwarf`: "
+              f"{with_theirs:.2f} s", f"{percent:+.1f}%", (target(percent, "under", 3, "%"),))
+
+
+def size(setting: Setting) -> Iterator[Row]:
+    def bytes_per_sample(recording: Path) -> float:
+        return recording.stat().st_size / count_samples(recording)
+
+    their_size = bytes_per_sample(setting.recording("dwarf-z.data"))
+    run_under(setting, ours(setting.output, *STACK_COPIES),
+              [WORKLOAD, setting.scaled(RECIPES["dwarf-z.data"].seconds)])
+    our_size = bytes_per_sample(setting.output)
+    ratio = their_size / our_size
+    yield Row("`record --call-graph dwarf`: file size per sample", f"{our_size:.1f} bytes",
+              f"perf `-z`: {their_size:.0f} bytes", f"{ratio:.1f}x smaller",
+              (target(ratio, "at least", 10, "x"),))
+
+
+def off_cpu(setting: Setting) -> Iterator[Row]:
+    """On one CPU, where switches come fastest and the time does not depend on placement."""
+    workload: Command = ["taskset", "-c", str(min(os.sched_getaffinity(0))),
+                         setting.program("ping_pong"), setting.scaled(200_000)]
+    full_copies = theirs(Path(os.devnull), "-e", "context-switches", "-c", "1", "--call-graph",
+                         "dwarf", "--switch-events")
+    alone, with_theirs, with_ours = best_times(
+        setting, [[], full_copies, ours(setting.output, "--off-cpu")], workload, 3)
+    yield Row("A pipe ping-pong under `record --off-cpu`",
+              f"{with_ours:.2f} s, {count_lost(setting.output):,} lost",
+              f"alone: {alone:.2f} s; {NEW_PERF.name} with a stack copy at each switch: "
+              f"{with_theirs:.2f} s", f"{with_ours / alone:.2f}x the time")
+
+
+def churn(setting: Setting) -> Iterator[Row]:
+    program = setting.program("short_processes")
+    counts = [setting.scaled(20_000), setting.scaled(100_000)]
+    few, many = (setting.measure_output([*ours(setting.output), program, count]).megabytes
+                 for count in counts)
+    yield Row(f"The recorder's memory over {int(counts[1]):,} short processes", f"{many:.0f} MB",
+              f"over {int(counts[0]):,}: {few:.0f} MB", f"{many / few:.2f}x as much",
+              (target(many / few, "under", 1.25, "x"),))

@@ -1,0 +1,84 @@
+"""Running a command and taking its time and memory."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+Command = Sequence[str | Path]
+
+MOST_RUNS = 5
+REPEAT_FOR_SECONDS = 3.0
+
+
+class Failure(Exception):
+    """A case cannot give its figures."""
+
+
+@dataclass(frozen=True, order=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float  # Children included.
+    megabytes: float  # The peak resident set, mapped files included.
+
+    def __str__(self) -> str:
+        digits = 3 if self.seconds < 1 else 2 if self.seconds < 10 else 1
+        return f"{self.seconds:.{digits}f} s, {self.megabytes:,.0f} MB"
+
+
+def metered(command: Command, log: Path) -> Command:
+    """A child's peak memory starts from its parent's, so the parent must be small: GNU time."""
+    return ["/usr/bin/time", "-o", log, "-f", "%e %U %S %M", *command]
+
+
+def read_meter(log: Path) -> Usage:
+    seconds, user, system, kibibytes = map(float, log.read_text().split()[-4:])
+    return Usage(seconds, user + system, kibibytes * 1024 / 1e6)
+
+
+@contextmanager
+def running(command: Command, stdin: IO[bytes] | int | None = subprocess.DEVNULL,
+            stdout: IO[bytes] | int = subprocess.PIPE) -> Iterator[IO[bytes] | None]:
+    """Gives the command's output, if it goes to a pipe, and then checks its exit status."""
+    with tempfile.TemporaryFile() as messages:
+        with subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=messages) as process:
+            yield process.stdout
+        if process.returncode:
+            messages.seek(0)
+            raise Failure(f"`{shlex.join(map(str, command))}` exited with {process.returncode}: "
+                          + messages.read().decode(errors="replace").strip()[-500:])
+
+
+def output_of(command: Command) -> str:
+    with running(command) as output:
+        assert output
+        return output.read().decode(errors="replace")
+
+
+def run_once(command: Command, piped_from: Path | None = None) -> Usage:
+    """The command's standard output is thrown away."""
+    with tempfile.NamedTemporaryFile() as log:
+        began = time.perf_counter()
+        feeder = running(["cat", piped_from]) if piped_from else open(os.devnull, "rb")
+        with feeder as stdin, running(metered(command, Path(log.name)), stdin, subprocess.DEVNULL):
+            pass
+        seconds = time.perf_counter() - began
+        usage = read_meter(Path(log.name))
+        return Usage(seconds, usage.cpu_seconds, usage.megabytes)
+
+
+def measure(command: Command, piped_from: Path | None = None,
+            tidy: Callable[[], None] = lambda: None) -> Usage:
+    """The median run, with the highest memory. A slow command runs once. `tidy` follows each."""
+    runs: list[Usage] = []
+    while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < REPEAT_FOR_SECONDS:
+        runs.append(run_once(command, piped_from))
+        tidy()
+    median = sorted(runs)[(len(runs) - 1) // 2]
+    return Usage(median.seconds, median.cpu_seconds, max(run.megabytes for run in runs))

@@ -1,0 +1,144 @@
+"""What the cases work with: the programs, the recordings and a scratch folder."""
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bench.measure import Command, Failure, Usage, measure, output_of, running
+
+HERE = Path(__file__).resolve().parent
+WORKLOAD = HERE / "workload"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+PEERS = Path(os.environ.get("PERFMILL_PEERS", CACHE / "perfmill-peers" / "bin"))
+PERFMILL = Path(os.environ.get("PERFMILL", HERE.parent / "build" / "perfmill"))
+
+FRAME_POINTERS = ["-e", "cpu-clock", "-F", "25000", "-g"]
+STACK_COPIES = ["-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf"]
+FLAT_REPORT = ["report", "--stdio", "--no-children", "-g", "none", "--no-inline"]
+PYTHON_LOOP = """import json, re, sys, time
+while time.process_time() < int(sys.argv[1]):
+    text = json.dumps([{f"k{i}": [i, str(i)]} for i in range(5000)])
+    json.loads(text), sorted(re.findall("[0-9]+", text)), compile(text, "", "eval")
+"""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    options: list[str]
+    seconds: int
+    workload: Command = (WORKLOAD,)  # It gets the seconds as its last argument.
+    by_perfmill: bool = False  # Otherwise by the system's perf.
+
+
+RECIPES = {
+    "fp.data": Recipe(FRAME_POINTERS, 25),
+    "fp-z.data": Recipe([*FRAME_POINTERS, "-z"], 25),
+    "fp.pipe": Recipe(FRAME_POINTERS, 25),
+    "fp-tenfold.data": Recipe(FRAME_POINTERS, 250),
+    "dwarf.data": Recipe(STACK_COPIES, 18),
+    "dwarf-z.data": Recipe([*STACK_COPIES, "-z"], 18),
+    "python-dbg.data": Recipe(STACK_COPIES, 10, ("python3.11-dbg", "-c", PYTHON_LOOP)),
+    "own.data": Recipe(FRAME_POINTERS, 25, by_perfmill=True),
+}
+
+
+@dataclass(frozen=True)
+class Peer:
+    program: str
+    path: str | Path
+
+    @cached_property
+    def name(self) -> str:
+        """Such as "perf 7.2"."""
+        version = re.search(r"\d+\.\d+", output_of(self.command("--version")))
+        return f"{self.program} {version.group() if version else ''}"
+
+    def command(self, *arguments: str | Path) -> Command:
+        if not shutil.which(self.path):
+            raise Failure(f"{self.path} is absent: see bench/get-peers")
+        return [self.path, *arguments]
+
+
+OLD_PERF = Peer("perf", "perf")
+NEW_PERF = Peer("perf", PEERS / "perf-new")
+SAMPLY = Peer("samply", PEERS / "samply")
+
+
+@dataclass(frozen=True)
+class Setting:
+    recordings: Path  # Kept between runs.
+    scratch: Path
+    scale: float
+
+    def scaled(self, amount: int) -> str:
+        return str(max(1, round(amount * self.scale)))
+
+    def recording(self, name: str) -> Path:
+        """Records it if need be, and brings it into the page cache."""
+        path = self.recordings / name
+        if not path.exists():
+            self._record(RECIPES[name], path)
+        with open(path, "rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+        return path
+
+    def _record(self, recipe: Recipe, path: Path) -> None:
+        seconds = self.scaled(recipe.seconds)
+        print(f"Recording {path} for {seconds} s", file=sys.stderr)
+        self.recordings.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".part")
+        partial.unlink(missing_ok=True)
+        is_pipe = path.suffix == ".pipe"
+        recorder = [PERFMILL, "record"] if recipe.by_perfmill else OLD_PERF.command("record", "-N")
+        with open(partial if is_pipe else os.devnull, "wb") as stdout, running(
+                [*recorder, *recipe.options, "-o", "-" if is_pipe else partial, "--",
+                 *recipe.workload, seconds], stdout=stdout):
+            pass
+        partial.rename(path)
+        os.sync()  # Or the kernel would be writing it out during a measurement.
+
+    @property
+    def output(self) -> Path:
+        """Where a command that is given to measure_output() writes its file or folder."""
+        return self.scratch / "output"
+
+    def measure_output(self, command: Command) -> Usage:
+        def check_and_remove() -> None:
+            files = list(self.output.iterdir()) if self.output.is_dir() else [self.output]
+            if not any(file.exists() and file.stat().st_size for file in files):
+                raise Failure(f"{command[0]} wrote nothing")
+            self.remove_output()
+
+        self.remove_output()
+        return measure(command, tidy=check_and_remove)
+
+    def remove_output(self) -> None:
+        if self.output.is_dir():
+            shutil.rmtree(self.output)
+        self.output.unlink(missing_ok=True)
+
+    def program(self, name: str) -> Path:
+        """Compiles a file of bench/programs."""
+        path = self.scratch / name
+        output_of(["cc", "-O2", "-static", HERE / "programs" / f"{name}.c", "-o", path])
+        return path
+
+
+def count_samples(recording: Path) -> int:
+    return number_after("SAMPLE events:", [PERFMILL, "report", "--stats", "-i", recording])
+
+
+def count_lost(recording: Path) -> int:
+    return number_after("Total Lost Samples:", [PERFMILL, *FLAT_REPORT, "-i", recording])
+
+
+def number_after(label: str, command: Command) -> int:
+    found = re.search(rf"\b{label}\s*(\d+)", output_of(command))
+    if not found:
+        raise Failure(f"no `{label}` in the output of {command}")
+    return int(found.group(1))

@@ -125,6 +125,17 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
+// A signed LEB128 number.
+static inline int64_t cursor_signed_varint(struct cursor *cursor)
+{
+    const uint8_t *start = cursor->at;
+    uint64_t value = cursor_varint(cursor);
+    size_t bits = 7 * (size_t)(cursor->at - start);
+    if (bits && bits < 64 && value >> (bits - 1))
+        value |= UINT64_MAX << bits;
+    return (int64_t)value;
+}
+
 // Element `index` of an array of native u64, or 0 past its end.
 static ALWAYS_INLINE uint64_t span_u64(struct span span, size_t index)
 {

@@ -13,6 +13,11 @@ struct unwind_tables;
 MUST_USE struct error *unwind_tables_create(const struct header *header, struct notifier *notifier,
                                             struct unwind_tables **ret);
 void unwind_tables_destroy(struct unwind_tables *tables);
+// Unwinding cannot fail, so a lack of memory in it is reported here, afterwards. Accepts NULL.
+MUST_USE struct error *unwind_tables_check(struct unwind_tables *tables);
+
+// The sample_regs_user that unwinding needs on this machine, or 0 if it has no unwinder.
+uint64_t unwind_native_registers(void);
 
 // One thread's cache of rules.
 struct unwinder;

@@ -1,0 +1,57 @@
+// What the walk must know of a CPU. Each has a file of its own.
+#pragma once
+
+#include "unwind/machine.h"
+#include "unwind/rule.h"
+
+#define CODE_WINDOW_SIZE 32
+#define PROLOGUE_WINDOW_SIZE 96
+#define PLT_ENTRY_SIZE 16
+#define NOT_TRACKED UINT8_MAX
+
+// The machine code around an address that has no call frame information.
+struct code_site {
+    struct span before, after; // Up to CODE_WINDOW_SIZE each. Empty if there is no file.
+    struct span prologue;      // The start of its function, or empty if that is not known.
+    bool is_exact;             // Otherwise it is a return address.
+    bool is_in_plt;
+    size_t into_plt;
+};
+
+enum call_kind {
+    CALL_UNEXAMINED,
+    CALL_UNREADABLE,
+    CALL_NONE,
+    CALL_INDIRECT,
+    CALL_DIRECT,
+};
+
+// The instruction before a return address.
+struct call {
+    int32_t distance; // From the return address to the target of a direct call.
+    uint8_t kind;
+};
+
+struct architecture {
+    const char *names[2]; // As recordings spell it.
+    uint16_t machine;     // EM_*
+    uint8_t sp, fp, pc;   // The program counter has the highest number.
+    uint8_t link;
+    bool has_link_register;
+    // Whether the saved frame pointer and return address are always the top of their frame.
+    bool frame_record_is_topmost;
+
+    // DWARF numbers, or NOT_TRACKED, by bit of perf's sample_regs_user.
+    const uint8_t *number_of_bit;
+    unsigned bit_count;
+    // The widths that user addresses may have where signatures lie above them, ending with 0.
+    const uint8_t *address_widths;
+
+    struct rule (*guess_rule)(const struct code_site *site);
+    struct call (*call_before)(struct span before);
+    // At a signal trampoline: loads the interrupted registers. STEP_FAILED if there are none.
+    enum step (*restore_signal_context)(const struct stack_copy *stack,
+                                        struct register_file *registers);
+};
+
+extern const struct architecture architecture_x86_64, architecture_aarch64;

@@ -1,0 +1,33 @@
+// The way from one address to its caller, in a form small enough to cache.
+#pragma once
+
+#include "base/compiler.h"
+
+enum rule_kind {
+    RULE_FROM_SP, // The CFA is the stack pointer plus `cfa_offset`.
+    RULE_FROM_FP,
+    RULE_GENERAL, // It takes the whole row and the evaluator.
+    RULE_OUTERMOST,
+    // The rest are for code that has no call frame information.
+    RULE_SIGNAL_RETURN, // A trampoline, if the kernel's saved context is on the stack.
+    RULE_FRAME_POINTER,
+    RULE_NO_FRAME, // The function is known to set up no frame pointer.
+};
+
+// As an offset: the value is still in its register.
+#define NOT_SAVED INT16_MAX
+#define UNKNOWN_FUNCTION (-1)
+
+struct rule {
+    union {
+        int32_t cfa_offset;
+        // Of the last three kinds: how far the address is from the start of its function.
+        int32_t into_function;
+    };
+    int16_t return_offset, fp_offset; // From the CFA.
+    uint8_t kind;
+    bool is_signal_frame;
+    bool is_from_cfi; // Otherwise the caller that it gives must be confirmed.
+    // Nothing shows that the code keeps a frame pointer, so only a chain of them is believed.
+    bool is_doubtful;
+};

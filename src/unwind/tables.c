@@ -1,0 +1,277 @@
+#include "unwind/tables.h"
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "symbols/elf_image.h"
+#include "unwind/binary_cfi.h"
+
+// The code at an entry point is a few instructions that often have no call frame information.
+#define ENTRY_CODE_SIZE 128
+
+DEFINE_MAP(cfi_of_binary, uint32_t, struct binary_cfi *, hash_u64, EQUAL_VALUES)
+
+struct unwind_tables {
+    const struct architecture *architecture;
+    pthread_mutex_t lock;
+    struct cfi_of_binary binaries;
+    bool lacked_memory;
+};
+
+static const struct architecture *native_architecture(void)
+{
+#if defined(__x86_64__)
+    return &architecture_x86_64;
+#elif defined(__aarch64__)
+    return &architecture_aarch64;
+#else
+    return NULL;
+#endif
+}
+
+static uint64_t register_mask(const struct architecture *architecture)
+{
+    uint64_t mask = 0;
+    for (unsigned bit = 0; architecture && bit < architecture->bit_count; bit++)
+        if (architecture->number_of_bit[bit] != NOT_TRACKED)
+            mask |= register_bit(bit);
+    return mask;
+}
+
+uint64_t unwind_native_registers(void)
+{
+    return register_mask(native_architecture());
+}
+
+static const struct architecture *architecture_of(const struct header *header)
+{
+    const struct architecture *const all[] = {&architecture_x86_64, &architecture_aarch64};
+    if (header->is_foreign_order)
+        return NULL;
+    // A recording that was never finished does not say, and is most likely from this machine.
+    if (!header->arch)
+        return native_architecture();
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        for (size_t name = 0; name < COUNT_OF(all[i]->names); name++)
+            if (strcmp(header->arch, all[i]->names[name]) == 0)
+                return all[i];
+    return NULL;
+}
+
+static bool has_stack_copies(const struct header *header)
+{
+    VECTOR_FOR_EACH(event, &header->events)
+        if (event_samples(*event, PERF_SAMPLE_STACK_USER))
+            return true;
+    return false;
+}
+
+struct error *unwind_tables_create(const struct header *header, struct notifier *notifier,
+                                   struct unwind_tables **ret)
+{
+    *ret = NULL;
+    const struct architecture *architecture = architecture_of(header);
+    if (!architecture) {
+        if (has_stack_copies(header))
+            notify(notifier, "stack copies from %s are not unwound, only x86_64 and aarch64",
+                   header->arch ? header->arch : "this architecture");
+        return NULL;
+    }
+    *ret = malloc(sizeof **ret);
+    TRY_ALLOC(*ret);
+    **ret = (struct unwind_tables){architecture, PTHREAD_MUTEX_INITIALIZER};
+    return NULL;
+}
+
+void unwind_tables_destroy(struct unwind_tables *tables)
+{
+    if (!tables)
+        return;
+    MAP_FOR_EACH(slot, &tables->binaries)
+        binary_cfi_destroy(slot->value);
+    cfi_of_binary_free(&tables->binaries);
+    pthread_mutex_destroy(&tables->lock);
+    free(tables);
+}
+
+struct error *unwind_tables_check(struct unwind_tables *tables)
+{
+    if (!tables)
+        return NULL;
+    LOCK_SCOPE(&tables->lock);
+    MAP_FOR_EACH(slot, &tables->binaries)
+        tables->lacked_memory |= slot->value && slot->value->lacked_memory;
+    return tables->lacked_memory ? error_no_memory() : NULL;
+}
+
+const struct architecture *unwind_tables_architecture(const struct unwind_tables *tables)
+{
+    return tables->architecture;
+}
+
+static struct elf_image *image_of(const struct unwind_tables *tables, struct binary *binary)
+{
+    if (!binary || (binary->kind != BINARY_FILE && binary->kind != BINARY_VDSO))
+        return NULL;
+    struct elf_image *image = binary_image(binary);
+    bool fits = image && image->machine == tables->architecture->machine && image->is_64_bit &&
+                !image->swap;
+    return fits ? image : NULL;
+}
+
+static struct binary_cfi *cfi_of(struct unwind_tables *tables, struct binary *binary,
+                                 struct elf_image *image)
+{
+    LOCK_SCOPE(&tables->lock);
+    struct binary_cfi **cfi = cfi_of_binary_insert(&tables->binaries, binary->id, NULL);
+    if (cfi && !*cfi)
+        *cfi = binary_cfi_create(binary, image);
+    tables->lacked_memory |= !cfi || !*cfi;
+    return cfi ? *cfi : NULL;
+}
+
+static uint64_t described_offset(struct code_place place)
+{
+    return place.offset - !place.is_exact;
+}
+
+bool unwind_tables_row(struct unwind_tables *tables, struct code_place place, struct cfi_row *ret)
+{
+    struct elf_image *image = image_of(tables, place.binary);
+    uint64_t address = 0;
+    if (!image || !elf_image_address_of(image, described_offset(place), &address))
+        return false;
+    struct binary_cfi *cfi = cfi_of(tables, place.binary, image);
+    struct cfi_entry entry;
+    return cfi && binary_cfi_find(cfi, address, &entry) && cfi_row_at(&entry, address, ret);
+}
+
+static bool compact_offset(const struct recovery *recovery, int16_t *ret)
+{
+    if (recovery->kind == RECOVERY_UNCHANGED) {
+        *ret = NOT_SAVED;
+        return true;
+    }
+    *ret = (int16_t)recovery->offset;
+    return recovery->kind == RECOVERY_SAVED_AT_OFFSET && *ret == recovery->offset &&
+           *ret != NOT_SAVED;
+}
+
+static struct rule compact_row(const struct architecture *architecture, const struct cfi_row *row)
+{
+    struct rule rule = {
+        .kind = RULE_GENERAL,
+        .is_from_cfi = true,
+        .is_signal_frame = row->is_signal_frame,
+    };
+    const struct recovery *cfa = &row->cfa;
+    const struct recovery *return_address = &row->registers[row->return_column];
+    bool has_link = architecture->has_link_register;
+    if (return_address->kind == RECOVERY_UNDEFINED) {
+        rule.kind = RULE_OUTERMOST;
+    } else if (row->is_signal_frame && cfa->kind == RECOVERY_IS_REGISTER && has_link) {
+        // Older aarch64 kernels describe only the frame record, which lacks the interrupted place.
+        rule = (struct rule){.kind = RULE_SIGNAL_RETURN, .into_function = UNKNOWN_FUNCTION};
+    } else if (!row->is_signal_frame && cfa->kind == RECOVERY_IS_REGISTER &&
+               (cfa->source == architecture->sp || cfa->source == architecture->fp) &&
+               cfa->offset == (int32_t)cfa->offset &&
+               row->registers[architecture->sp].kind == RECOVERY_UNCHANGED &&
+               row->return_column == (has_link ? architecture->link : architecture->pc) &&
+               compact_offset(return_address, &rule.return_offset) &&
+               compact_offset(&row->registers[architecture->fp], &rule.fp_offset)) {
+        rule.kind = cfa->source == architecture->sp ? RULE_FROM_SP : RULE_FROM_FP;
+        rule.cfa_offset = (int32_t)cfa->offset;
+    }
+    return rule;
+}
+
+static struct span read_code(struct elf_image *image, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    return (struct span){bytes, elf_image_read(image, offset, bytes, size) ? size : 0};
+}
+
+static struct span read_code_before(struct elf_image *image, uint64_t offset,
+                                    uint8_t bytes[CODE_WINDOW_SIZE])
+{
+    size_t size = MINIMUM(offset, CODE_WINDOW_SIZE);
+    return read_code(image, offset - size, bytes, size);
+}
+
+static void find_plt(const struct elf_image *image, uint64_t offset, struct code_site *site)
+{
+    for (size_t i = 0; i < image->section_count; i++) {
+        const struct elf_section *section = &image->sections[i];
+        if (offset - section->offset < section->size && section->flags & SHF_EXECINSTR &&
+            (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0)) {
+            site->is_in_plt = true;
+            site->into_plt = offset - section->offset;
+        }
+    }
+}
+
+static bool is_entry_code(struct elf_image *image, struct code_place place,
+                          const struct symbol *function)
+{
+    uint64_t entry = 0;
+    if (!image->entry || !elf_image_offset_of(image, image->entry, &entry))
+        return false;
+    // A function that merely follows the entry code has a name of its own. The dynamic linker's
+    // entry code has two.
+    return described_offset(place) - entry < ENTRY_CODE_SIZE &&
+           (!function || function->offset == entry ||
+            strcmp(function->raw_name, "_dl_start_user") == 0);
+}
+
+static struct rule guess_from_code(const struct architecture *architecture, struct elf_image *image,
+                                   struct code_place place)
+{
+    const struct symbol *function = binary_find_symbol(place.binary, described_offset(place), 0);
+    if (is_entry_code(image, place, function))
+        return (struct rule){.kind = RULE_OUTERMOST};
+
+    uint8_t before[CODE_WINDOW_SIZE];
+    uint8_t after[CODE_WINDOW_SIZE];
+    uint8_t prologue[PROLOGUE_WINDOW_SIZE];
+    struct code_site site = {
+        .before = read_code_before(image, place.offset, before),
+        .after = read_code(image, place.offset, after, sizeof after),
+        .is_exact = place.is_exact,
+    };
+    if (function)
+        site.prologue =
+            read_code(image, function->offset, prologue, MINIMUM(function->size, sizeof prologue));
+    find_plt(image, place.offset, &site);
+
+    struct rule rule = architecture->guess_rule(&site);
+    if (rule.kind != RULE_FROM_SP) {
+        bool is_near = function && place.offset - function->offset <= INT32_MAX;
+        rule.into_function =
+            is_near ? (int32_t)(place.offset - function->offset) : UNKNOWN_FUNCTION;
+        rule.is_doubtful = !site.prologue.size;
+    }
+    return rule;
+}
+
+struct rule unwind_tables_rule(struct unwind_tables *tables, struct code_place place)
+{
+    struct cfi_row row;
+    if (unwind_tables_row(tables, place, &row))
+        return compact_row(tables->architecture, &row);
+    struct elf_image *image = image_of(tables, place.binary);
+    if (image)
+        return guess_from_code(tables->architecture, image, place);
+    struct rule rule = tables->architecture->guess_rule(&(struct code_site){0});
+    rule.into_function = UNKNOWN_FUNCTION;
+    // Compilers that run in the process keep frame pointers, for their own use.
+    rule.is_doubtful = !place.binary || place.binary->kind != BINARY_JIT;
+    return rule;
+}
+
+struct call unwind_tables_call_before(struct unwind_tables *tables, struct code_place place)
+{
+    struct elf_image *image = image_of(tables, place.binary);
+    uint8_t bytes[CODE_WINDOW_SIZE];
+    struct span before = image ? read_code_before(image, place.offset, bytes) : (struct span){0};
+    if (!before.size)
+        return (struct call){.kind = CALL_UNREADABLE};
+    return tables->architecture->call_before(before);
+}

@@ -1,0 +1,371 @@
+// The walk up a stack.
+//
+// Nearly every step needs only the stack pointer, the frame pointer and the return address, so a
+// walk tracks no more than those. If a rule then asks for another register, the walk starts over
+// and evaluates whole rows.
+#include "unwind/unwinder.h"
+
+#include "unwind/evaluator.h"
+#include "unwind/tables.h"
+
+#define CACHE_SLOTS (1 << 15)
+// A frame pointer that is further than this above the stack pointer is some other value.
+#define LARGEST_FRAME (8 * MIB)
+
+// Keyed by binary, so that processes share the entries and a new mapping disturbs none.
+struct cache_slot {
+    uint64_t place_key;
+    uint32_t binary_key; // 0 marks a free slot.
+    struct rule rule;
+    struct call call;
+};
+_Static_assert(sizeof(struct cache_slot) == 32, "two to a cache line");
+
+struct unwinder {
+    struct unwind_tables *tables;
+    const struct architecture *architecture;
+    struct cache_slot slots[CACHE_SLOTS];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct architecture *architecture;
+    const struct address_space *space;
+    const struct mapping *mapping; // The one found last, or NULL.
+    struct stack_copy stack;
+    struct register_file registers;
+    bool tracks_all_registers;
+
+    // How the present frame was reached.
+    bool is_exact;   // It was sampled or interrupted, rather than returned to.
+    bool is_guessed; // Without call frame information.
+    bool by_frame_pointer;
+    bool sp_is_lower_bound; // The frame below may have held more than its frame record.
+};
+
+struct error *unwinder_create(struct unwind_tables *tables, struct unwinder **ret)
+{
+    *ret = calloc(1, sizeof **ret);
+    TRY_ALLOC(*ret);
+    (*ret)->tables = tables;
+    (*ret)->architecture = unwind_tables_architecture(tables);
+    return NULL;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    free(unwinder);
+}
+
+static ALWAYS_INLINE struct cache_slot *slot_of(struct unwinder *unwinder, struct code_place place)
+{
+    // All code that has no file goes by one rule.
+    bool is_generated = !place.binary || place.binary->kind == BINARY_JIT;
+    uint32_t binary_key = is_generated ? UINT32_MAX : place.binary->id + 1;
+    uint64_t place_key = is_generated ? !place.binary : place.offset << 1 | place.is_exact;
+    struct cache_slot *slot = &unwinder->slots[hash_pair(binary_key, place_key) % CACHE_SLOTS];
+    if (UNLIKELY(slot->place_key != place_key || slot->binary_key != binary_key))
+        *slot =
+            (struct cache_slot){place_key, binary_key, unwind_tables_rule(unwinder->tables, place)};
+    return slot;
+}
+
+static struct call call_before(struct unwinder *unwinder, struct code_place place)
+{
+    struct cache_slot *slot = slot_of(unwinder, place);
+    if (slot->call.kind == CALL_UNEXAMINED)
+        slot->call = unwind_tables_call_before(unwinder->tables, place);
+    return slot->call;
+}
+
+static ALWAYS_INLINE const struct mapping *code_mapping(struct walk *walk, uint64_t address)
+{
+    const struct mapping *mapping = walk->mapping;
+    if (mapping && address >= mapping->start && address < mapping->end)
+        return mapping;
+    mapping = address_space_find(walk->space, address);
+    if (!mapping || !mapping->is_executable)
+        return NULL;
+    walk->mapping = mapping;
+    return mapping;
+}
+
+// The slow ways in which a return address may still lead to code.
+static const struct mapping *mapping_of_odd_return(struct walk *walk, uint64_t *address)
+{
+    for (const uint8_t *width = walk->architecture->address_widths; *width; width++) {
+        uint64_t stripped = *address & (register_bit(*width) - 1);
+        const struct mapping *mapping = code_mapping(walk, stripped);
+        if (mapping) {
+            *address = stripped;
+            return mapping;
+        }
+    }
+    // The last instruction of a mapping may be a call that never returns.
+    return code_mapping(walk, *address - 1);
+}
+
+// Strips any signature from `address`.
+static ALWAYS_INLINE struct code_place place_of(struct walk *walk, uint64_t *address, bool is_exact)
+{
+    const struct mapping *mapping = code_mapping(walk, *address);
+    if (UNLIKELY(!mapping && !is_exact))
+        mapping = mapping_of_odd_return(walk, address);
+    if (UNLIKELY(!mapping))
+        return (struct code_place){.is_exact = is_exact};
+    return (struct code_place){mapping->binary, *address - mapping->bias, is_exact};
+}
+
+static ALWAYS_INLINE void enter_caller(struct walk *walk, uint64_t pc, uint64_t sp)
+{
+    const struct architecture *architecture = walk->architecture;
+    walk->registers.known &= register_bit(architecture->fp);
+    register_set(&walk->registers, architecture->pc, pc);
+    register_set(&walk->registers, architecture->sp, sp);
+    walk->is_exact = walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
+}
+
+static ALWAYS_INLINE enum step step_by_offsets(struct walk *walk, const struct rule *rule)
+{
+    const struct architecture *architecture = walk->architecture;
+    struct register_file *registers = &walk->registers;
+    unsigned base = rule->kind == RULE_FROM_SP ? architecture->sp : architecture->fp;
+    uint64_t offset = rule->cfa_offset;
+    if (UNLIKELY(walk->sp_is_lower_bound && rule->kind == RULE_FROM_SP)) {
+        // Only a frame record can stand in for the stack pointer.
+        if (rule->return_offset != rule->fp_offset + WORD_SIZE)
+            return STEP_FAILED;
+        base = architecture->fp;
+        offset = -rule->fp_offset;
+    }
+    if (UNLIKELY(!register_is_known(registers, base)))
+        return STEP_LACKS_REGISTER;
+    uint64_t cfa = registers->values[base] + offset;
+    uint64_t sp = registers->values[architecture->sp];
+    if (UNLIKELY(cfa <= sp) && (cfa < sp || !walk->is_exact))
+        return STEP_FAILED;
+
+    // In an epilogue a rule may still name a slot that has been popped into its register.
+    uint64_t return_address = 0;
+    if (LIKELY(rule->return_offset != NOT_SAVED && cfa + rule->return_offset >= sp)) {
+        if (!stack_read(&walk->stack, cfa + rule->return_offset, &return_address))
+            return STEP_PAST_COPY;
+    } else if (architecture->has_link_register &&
+               register_is_known(registers, architecture->link)) {
+        return_address = registers->values[architecture->link];
+    } else {
+        return STEP_FAILED;
+    }
+    if (rule->fp_offset != NOT_SAVED && cfa + rule->fp_offset >= walk->stack.start) {
+        uint64_t fp = 0;
+        if (!stack_read(&walk->stack, cfa + rule->fp_offset, &fp))
+            return STEP_PAST_COPY;
+        register_set(registers, architecture->fp, fp);
+    }
+    enter_caller(walk, return_address, cfa);
+    walk->is_guessed = !rule->is_from_cfi;
+    return STEP_DONE;
+}
+
+static enum step step_by_row(struct walk *walk, struct code_place place)
+{
+    const struct architecture *architecture = walk->architecture;
+    struct register_file *registers = &walk->registers;
+    struct cfi_row row;
+    if (!unwind_tables_row(walk->unwinder->tables, place, &row))
+        return STEP_FAILED;
+    uint64_t sp = registers->values[architecture->sp];
+    if (walk->sp_is_lower_bound)
+        registers->known &= ~register_bit(architecture->sp);
+    enum step step = evaluate_row(architecture, &row, &walk->stack, registers);
+    if (step != STEP_DONE)
+        return step;
+    // A handler may run on another stack, and longjmp() is caught in the act of changing stacks.
+    bool may_jump = row.is_signal_frame || walk->is_exact;
+    if (!register_is_known(registers, architecture->sp) ||
+        (registers->values[architecture->sp] <= sp && !may_jump))
+        return STEP_FAILED;
+    walk->is_exact = row.is_signal_frame;
+    walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
+    return STEP_DONE;
+}
+
+// A function that has not touched the stack is known by a return address whose call leads to it.
+static bool step_out_of_leaf(struct walk *walk, const struct rule *rule)
+{
+    const struct architecture *architecture = walk->architecture;
+    const struct register_file *registers = &walk->registers;
+    if (!walk->is_exact || rule->into_function == UNKNOWN_FUNCTION)
+        return false;
+    uint64_t sp = registers->values[architecture->sp];
+    uint64_t return_address = 0;
+    if (architecture->has_link_register) {
+        return_address = registers->values[architecture->link];
+        uint64_t saved = 0;
+        if (rule->kind == RULE_FRAME_POINTER &&
+            stack_read(&walk->stack, registers->values[architecture->fp] + WORD_SIZE, &saved) &&
+            saved == return_address)
+            return false;
+    } else {
+        if (!stack_read(&walk->stack, sp, &return_address))
+            return false;
+        sp += WORD_SIZE;
+    }
+    struct code_place caller = place_of(walk, &return_address, false);
+    struct call call = call_before(walk->unwinder, caller);
+    uint64_t function = registers->values[architecture->pc] - rule->into_function;
+    if (call.kind != CALL_DIRECT || return_address + call.distance != function)
+        return false;
+    enter_caller(walk, return_address, sp);
+    walk->sp_is_lower_bound = architecture->has_link_register;
+    return true;
+}
+
+static bool may_be_frame_pointer(uint64_t value, uint64_t sp)
+{
+    return value % WORD_SIZE == 0 && value - sp < LARGEST_FRAME;
+}
+
+static enum step step_by_frame_pointer(struct walk *walk, const struct rule *rule)
+{
+    const struct architecture *architecture = walk->architecture;
+    struct register_file *registers = &walk->registers;
+    if (!register_is_known(registers, architecture->fp))
+        return STEP_FAILED;
+    uint64_t fp = registers->values[architecture->fp];
+    if (!fp && walk->by_frame_pointer)
+        return STEP_OUTERMOST;
+    if (rule->kind == RULE_NO_FRAME ||
+        !may_be_frame_pointer(fp, registers->values[architecture->sp]))
+        return STEP_FAILED;
+
+    uint64_t sp = fp + 2 * WORD_SIZE;
+    uint64_t caller_fp = 0;
+    uint64_t return_address = 0;
+    if (!stack_read(&walk->stack, fp, &caller_fp) ||
+        !stack_read(&walk->stack, fp + WORD_SIZE, &return_address))
+        return STEP_PAST_COPY;
+    if (rule->is_doubtful && !may_be_frame_pointer(caller_fp, sp) &&
+        (caller_fp || !walk->by_frame_pointer))
+        return STEP_FAILED;
+    register_set(registers, architecture->fp, caller_fp);
+    enter_caller(walk, return_address, sp);
+    walk->is_guessed = walk->by_frame_pointer = true;
+    walk->sp_is_lower_bound = !architecture->frame_record_is_topmost;
+    return STEP_DONE;
+}
+
+static enum step step_without_cfi(struct walk *walk, const struct rule *rule)
+{
+    if (rule->kind == RULE_SIGNAL_RETURN) {
+        enum step step = walk->architecture->restore_signal_context(&walk->stack, &walk->registers);
+        if (step == STEP_DONE) {
+            walk->is_exact = true;
+            walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
+        }
+        if (step != STEP_FAILED)
+            return step;
+    }
+    return step_out_of_leaf(walk, rule) ? STEP_DONE : step_by_frame_pointer(walk, rule);
+}
+
+static ALWAYS_INLINE enum step step_to_caller(struct walk *walk, struct code_place place,
+                                              const struct rule *rule)
+{
+    if (LIKELY(rule->kind <= RULE_FROM_FP)) {
+        if (UNLIKELY(walk->tracks_all_registers) && rule->is_from_cfi && !walk->sp_is_lower_bound)
+            return step_by_row(walk, place);
+        return step_by_offsets(walk, rule);
+    }
+    if (rule->kind == RULE_OUTERMOST)
+        return STEP_OUTERMOST;
+    return rule->kind == RULE_GENERAL ? step_by_row(walk, place) : step_without_cfi(walk, rule);
+}
+
+// Whether a return address that was found without call frame information can be one.
+static bool confirm_guess(struct walk *walk, struct code_place place, const struct rule *rule)
+{
+    if (rule->is_signal_frame || rule->kind == RULE_SIGNAL_RETURN)
+        return true;
+    // Runtimes that start their own threads plant the outermost address without a call.
+    if (walk->by_frame_pointer && !walk->registers.values[walk->architecture->fp])
+        return true;
+    return call_before(walk->unwinder, place).kind != CALL_NONE;
+}
+
+// Appends to the opening marker, and leaves room for the closing one.
+static enum step walk_stack(struct walk *walk, uint64_t *chain, size_t capacity, size_t *ret_count)
+{
+    uint64_t *pc = &walk->registers.values[walk->architecture->pc];
+    size_t count = 1;
+    enum step step = STEP_DONE;
+    while (step == STEP_DONE) {
+        bool is_exact = walk->is_exact;
+        struct code_place place = place_of(walk, pc, is_exact);
+        if (UNLIKELY(!place.binary && !is_exact) || UNLIKELY(chain_is_marker(*pc))) {
+            step = *pc || walk->is_guessed ? STEP_FAILED : STEP_OUTERMOST;
+            break;
+        }
+        struct rule rule = slot_of(walk->unwinder, place)->rule;
+        if (UNLIKELY(walk->is_guessed) && !confirm_guess(walk, place, &rule)) {
+            step = STEP_FAILED;
+            break;
+        }
+        uint64_t address = *pc;
+        step = step_to_caller(walk, place, &rule);
+        // No call precedes a signal trampoline either, so its address too is named as it stands.
+        bool is_trampoline = step == STEP_DONE && walk->is_exact;
+        bool needs_marker = count > 1 && (is_exact || is_trampoline);
+        if (UNLIKELY(count + needs_marker + 2 > capacity)) {
+            step = STEP_PAST_COPY;
+            break;
+        }
+        if (UNLIKELY(needs_marker))
+            chain[count++] = PERF_CONTEXT_USER;
+        chain[count++] = address;
+    }
+    *ret_count = count;
+    return step;
+}
+
+static bool start_walk(struct unwinder *unwinder, const struct sample *sample,
+                       const struct address_space *space, struct walk *ret)
+{
+    const struct architecture *architecture = unwinder->architecture;
+    *ret = (struct walk){unwinder, architecture, space, .is_exact = true};
+    struct cursor values = cursor_over(sample->user_registers.values, false);
+    uint64_t mask = sample->event->attr.sample_regs_user;
+    for (; mask && cursor_left(&values); mask &= mask - 1) {
+        unsigned bit = (unsigned)__builtin_ctzll(mask);
+        uint64_t value = cursor_u64(&values);
+        if (bit < architecture->bit_count && architecture->number_of_bit[bit] != NOT_TRACKED)
+            register_set(&ret->registers, architecture->number_of_bit[bit], value);
+    }
+    ret->stack = (struct stack_copy){ret->registers.values[architecture->sp], sample->user_stack};
+    return register_is_known(&ret->registers, architecture->pc) &&
+           register_is_known(&ret->registers, architecture->sp) &&
+           !chain_is_marker(ret->registers.values[architecture->pc]);
+}
+
+size_t unwind_sample(struct unwinder *unwinder, const struct sample *sample,
+                     const struct address_space *space, uint64_t *chain, size_t capacity)
+{
+    struct walk walk;
+    if (!start_walk(unwinder, sample, space, &walk))
+        return 0;
+    chain[0] = PERF_CONTEXT_USER;
+    size_t count = 1;
+    enum step step = STEP_FAILED;
+    if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64)
+        step = walk_stack(&walk, chain, capacity, &count);
+    else
+        chain[count++] = walk.registers.values[walk.architecture->pc];
+    if (step == STEP_LACKS_REGISTER && start_walk(unwinder, sample, space, &walk)) {
+        walk.tracks_all_registers = true;
+        step = walk_stack(&walk, chain, capacity, &count);
+    }
+    chain[count++] = step == STEP_OUTERMOST   ? CHAIN_END_COMPLETE
+                     : step == STEP_PAST_COPY ? CHAIN_END_CUT
+                                              : CHAIN_END_BROKEN;
+    return count;
+}

@@ -1,12 +1,11 @@
 """Running a command and taking its time and memory."""
 
-import os
 import shlex
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -43,11 +42,12 @@ def read_meter(log: Path) -> Usage:
 
 
 @contextmanager
-def running(command: Command, stdin: IO[bytes] | int | None = subprocess.DEVNULL,
+def running(command: Command, stdin: IO[bytes] | None = None,
             stdout: IO[bytes] | int = subprocess.PIPE) -> Iterator[IO[bytes] | None]:
     """Gives the command's output, if it goes to a pipe, and then checks its exit status."""
     with tempfile.TemporaryFile() as messages:
-        with subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=messages) as process:
+        with subprocess.Popen(command, stdin=stdin or subprocess.DEVNULL, stdout=stdout,
+                              stderr=messages) as process:
             yield process.stdout
         if process.returncode:
             messages.seek(0)
@@ -65,9 +65,10 @@ def run_once(command: Command, piped_from: Path | None = None) -> Usage:
     """The command's standard output is thrown away."""
     with tempfile.NamedTemporaryFile() as log:
         began = time.perf_counter()
-        feeder = running(["cat", piped_from]) if piped_from else open(os.devnull, "rb")
-        with feeder as stdin, running(metered(command, Path(log.name)), stdin, subprocess.DEVNULL):
-            pass
+        with ExitStack() as programs:
+            stdin = programs.enter_context(running(["cat", piped_from])) if piped_from else None
+            programs.enter_context(running(metered(command, Path(log.name)), stdin,
+                                           subprocess.DEVNULL))
         seconds = time.perf_counter() - began
         usage = read_meter(Path(log.name))
         return Usage(seconds, usage.cpu_seconds, usage.megabytes)

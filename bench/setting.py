@@ -94,7 +94,8 @@ class Setting:
         partial = path.with_suffix(".part")
         partial.unlink(missing_ok=True)
         is_pipe = path.suffix == ".pipe"
-        recorder = [PERFMILL, "record"] if recipe.by_perfmill else OLD_PERF.command("record", "-N")
+        recorder: Command = ([PERFMILL, "record"] if recipe.by_perfmill
+                             else OLD_PERF.command("record", "-N"))
         with open(partial if is_pipe else os.devnull, "wb") as stdout, running(
                 [*recorder, *recipe.options, "-o", "-" if is_pipe else partial, "--",
                  *recipe.workload, seconds], stdout=stdout):

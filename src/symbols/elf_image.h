@@ -38,7 +38,7 @@ struct elf_image {
 // The section of that name, if it has contents. ".debug_x" also finds ".zdebug_x".
 const struct elf_section *elf_image_section(const struct elf_image *image, const char *name);
 // Its decompressed bytes, which last as long as the image. They are empty if `section` is NULL or
-// damaged: the only error is a lack of memory.
+// damaged: the only error is a lack of memory. A NUL follows the last byte.
 MUST_USE struct error *elf_image_load(struct elf_image *image, const struct elf_section *section,
                                       struct span *ret);
 // False unless the file has all the bytes.

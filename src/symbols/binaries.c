@@ -1,0 +1,258 @@
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/binary_private.h"
+#include "symbols/reach.h"
+
+// Images keep their files open up to this number, and to half of what the process may open.
+#define MAX_HELD_FILES 8192
+
+static struct error *check_options(const struct symbol_options *options)
+{
+    const char *files[] = {options->vmlinux, options->kallsyms};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        AUTO_CLOSE int fd = files[i] ? file_open_regular(files[i]) : -1;
+        if (files[i] && fd < 0)
+            return errno == EINVAL ? error_new("%s: not a regular file", files[i])
+                                   : error_system(errno, "%s", files[i]);
+    }
+    struct stat status;
+    if (options->symfs && stat(options->symfs, &status) < 0)
+        return error_system(errno, "%s", options->symfs);
+    if (options->symfs && !S_ISDIR(status.st_mode))
+        return error_system(ENOTDIR, "%s", options->symfs);
+    return NULL;
+}
+
+static struct error *facts_of_path(struct binaries *binaries, const char *path,
+                                   struct path_facts **ret)
+{
+    *ret = facts_by_path_find(&binaries->by_path, path);
+    if (*ret)
+        return NULL;
+    path = arena_string(&binaries->arena, path);
+    TRY_ALLOC(path);
+    *ret = facts_by_path_insert(&binaries->by_path, path, NULL);
+    TRY_ALLOC(*ret);
+    return NULL;
+}
+
+// A file with a build id is the same file under any inode, and a machine has one kernel.
+static struct binary_key key_with_id(struct binary_key key, struct build_id id)
+{
+    key.build_id = key.kind == BINARY_KERNEL ? (struct build_id){0} : id;
+    if (key.kind == BINARY_FILE && id.size)
+        key.instance = 0;
+    return key;
+}
+
+static struct error *file_under_key(struct binaries *binaries, struct binary_key key,
+                                    struct binary_state *state)
+{
+    key.path = state->key.path;
+    struct binary_state **slot = binaries_by_key_insert(&binaries->by_key, key, NULL);
+    TRY_ALLOC(slot);
+    if (!*slot)
+        *slot = state;
+    return NULL;
+}
+
+static void learn_build_id(struct binary_state *state, struct build_id id)
+{
+    LOCK_SCOPE(&state->lock);
+    if (!state->facts.build_id.size)
+        state->facts.build_id = id;
+}
+
+// In a pipe an entry may follow the mappings that it is about, though not their samples.
+static struct error *take_build_id(struct binaries *binaries, const struct build_id_entry *entry)
+{
+    LOCK_SCOPE(&binaries->lock);
+    const char *path = entry->path;
+    // Where perf finds a vmlinux, it lists the kernel under that file's path.
+    if (entry->mode == PERF_RECORD_MISC_KERNEL && path[0] != '[' && !is_module_path(path) &&
+        !starts_with(path, "bpf_")) {
+        binaries->recorded_vmlinux = arena_string(&binaries->arena, path);
+        TRY_ALLOC(binaries->recorded_vmlinux);
+        path = KERNEL_NAME;
+    }
+    static const struct build_id none;
+    if (build_id_equal(&entry->id, &none))
+        return NULL;
+    struct path_facts *facts = NULL;
+    TRY(facts_of_path(binaries, path, &facts));
+    facts->build_id = entry->id;
+    struct binary_state *waiting = MOVE(facts->without_id);
+    if (!waiting)
+        return NULL;
+    learn_build_id(waiting, entry->id);
+    return file_under_key(binaries, key_with_id(waiting->key, entry->id), waiting);
+}
+
+struct error *binaries_create(const struct header *header, const char *input_path,
+                              const struct symbol_options *options, struct notifier *notifier,
+                              struct binaries **ret)
+{
+    TRY(check_options(options));
+    OWNED(binaries) *binaries = calloc(1, sizeof *binaries);
+    TRY_ALLOC(binaries);
+    pthread_mutex_init(&binaries->lock, NULL);
+    binaries->header = header;
+    binaries->input_path = input_path;
+    binaries->options = *options;
+    binaries->notifier = notifier;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        binaries->spare_descriptors = (int)MINIMUM(files.rlim_cur / 2, MAX_HELD_FILES);
+    VECTOR_FOR_EACH(entry, &header->build_ids)
+        TRY(take_build_id(binaries, entry));
+    *ret = MOVE(binaries);
+    return NULL;
+}
+
+void binaries_destroy(struct binaries *binaries)
+{
+    if (!binaries)
+        return;
+    VECTOR_FOR_EACH(state, &binaries->all)
+        binary_destroy(*state);
+    vector_free(&binaries->all);
+    binaries_by_key_free(&binaries->by_key);
+    facts_by_path_free(&binaries->by_path);
+    arena_free(&binaries->arena);
+    pthread_mutex_destroy(&binaries->lock);
+    free(binaries);
+}
+
+static struct error *add_binary(struct binaries *binaries, struct binary_key key,
+                                struct build_id id, struct binary_state **ret)
+{
+    TRY_ALLOC(vector_reserve(&binaries->all, binaries->all.count + 1));
+    TRY(binary_create(binaries, &key, ret));
+    struct binary_state *state = *ret;
+    state->binary.id = binaries->all.count;
+    state->binary.build_id = state->facts.build_id = id;
+    state->facts.vmlinux = binaries->recorded_vmlinux;
+    binaries->all.items[binaries->all.count++] = state;
+    return file_under_key(binaries, key, state);
+}
+
+// perf lists the vdso of 32-bit processes apart, if the machine also has another.
+static const char *listed_path(const struct binaries *binaries, const struct binary_key *key)
+{
+    const char *arch = binaries->header->arch;
+    bool is_narrow_vdso = key->kind == BINARY_VDSO && key->instance && arch && strstr(arch, "64");
+    return is_narrow_vdso ? VDSO_32_NAME : key->path;
+}
+
+static struct error *intern_one(struct binaries *binaries, struct binary_key key,
+                                struct binary_state *kernel, struct binary_state **ret)
+{
+    LOCK_SCOPE(&binaries->lock);
+    struct build_id id = key.build_id;
+    struct path_facts *facts = NULL;
+    if (!id.size) {
+        TRY(facts_of_path(binaries, listed_path(binaries, &key), &facts));
+        id = facts->build_id;
+    }
+    key = key_with_id(key, id);
+    struct binary_state **known = binaries_by_key_find(&binaries->by_key, key);
+    if (known) {
+        *ret = *known;
+        if (key.kind == BINARY_KERNEL)
+            learn_build_id(*ret, id);
+        return NULL;
+    }
+    TRY(add_binary(binaries, key, id, ret));
+    (*ret)->kernel = kernel;
+    if (facts && !id.size)
+        facts->without_id = *ret;
+    return NULL;
+}
+
+struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
+                              struct binary_state **ret)
+{
+    struct binary_state *kernel = NULL;
+    if (key.kind == BINARY_MODULE)
+        TRY(intern_one(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, NULL, &kernel));
+    return intern_one(binaries, key, kernel, ret);
+}
+
+static struct error *learn_from_mapping(struct binary_state *state, const struct mmap_record *mmap)
+{
+    LOCK_SCOPE(&state->lock);
+    state->facts.length = mmap->length;
+    const char *anchor = state->key.kind == BINARY_KERNEL ? kernel_anchor_of(mmap) : NULL;
+    if (anchor && !state->facts.anchor) {
+        state->facts.anchor = arena_string(&state->arena, anchor);
+        state->facts.anchor_address = mmap->file_offset;
+        TRY_ALLOC(state->facts.anchor);
+    }
+    return NULL;
+}
+
+struct error *binaries_for_mapping(struct binaries *binaries, const struct mmap_record *mmap,
+                                   struct placed_binary *ret)
+{
+    struct binary_state *state = NULL;
+    TRY(binaries_intern(binaries, binary_key_of(mmap, &ret->bias), &state));
+    ret->binary = &state->binary;
+    if (binary_is_kernel(ret->binary))
+        return learn_from_mapping(state, mmap);
+    if (binaries->options.is_live && state->key.kind == BINARY_FILE && mmap->protection & PROT_EXEC)
+        return reach_file(state, mmap);
+    return NULL;
+}
+
+struct error *binaries_reach(struct binaries *binaries, const struct mmap_record *mmap)
+{
+    struct placed_binary placed;
+    return binaries_for_mapping(binaries, mmap, &placed);
+}
+
+struct error *binaries_for_ksymbol(struct binaries *binaries, const struct ksymbol_record *ksymbol,
+                                   struct placed_binary *ret)
+{
+    struct binary_state *state = NULL;
+    struct binary_key key = {BINARY_KSYMBOL, ksymbol->name, .instance = ksymbol->address};
+    TRY(binaries_intern(binaries, key, &state));
+    *ret = (struct placed_binary){&state->binary, ksymbol->address};
+    LOCK_SCOPE(&state->lock);
+    if (state->facts.has_names && state->facts.length >= ksymbol->length)
+        return NULL;
+    state->facts.has_names = true;
+    state->facts.length = ksymbol->length;
+    return code_history_add(&state->stored, (struct code_range){.size = ksymbol->length},
+                            (struct span){(const uint8_t *)key.path, strlen(key.path)});
+}
+
+struct error *binaries_take_record(struct binaries *binaries, const struct record *record)
+{
+    if (record->type == RECORD_BUILD_ID) {
+        struct build_id_entry entry = build_id_decode(record);
+        return take_build_id(binaries, &entry);
+    }
+    return NULL;
+}
+
+struct error *binaries_check(struct binaries *binaries)
+{
+    return atomic_load(&binaries->is_out_of_memory) ? error_no_memory() : NULL;
+}
+
+size_t binaries_count(const struct binaries *binaries)
+{
+    LOCK_SCOPE((pthread_mutex_t *)&binaries->lock);
+    return binaries->all.count;
+}
+
+struct binary *binaries_get(const struct binaries *binaries, uint32_t id)
+{
+    LOCK_SCOPE((pthread_mutex_t *)&binaries->lock);
+    return &binaries->all.items[id]->binary;
+}

@@ -1,0 +1,266 @@
+#include "symbols/binary_private.h"
+#include "symbols/demangle.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/file_search.h"
+#include "symbols/kernel_names.h"
+#include "symbols/plt.h"
+
+struct error *binary_create(struct binaries *owner, const struct binary_key *key,
+                            struct binary_state **ret)
+{
+    OWNED(binary_state) *state = calloc(1, sizeof *state);
+    TRY_ALLOC(state);
+    pthread_mutex_init(&state->lock, NULL);
+    for (enum step step = 0; step < STEPS; step++)
+        pthread_mutex_init(&state->steps[step].lock, NULL);
+    state->owner = owner;
+    state->key = *key;
+    state->key.path = arena_string(&state->arena, key->path);
+    TRY_ALLOC(state->key.path);
+    state->binary.kind = key->kind;
+    TRY(binary_key_name(&state->key, &state->arena, &state->binary));
+    state->own_table.keep_mangled = owner->options.keep_mangled;
+    state->status = BINARY_MISSING;
+    *ret = MOVE(state);
+    return NULL;
+}
+
+void binary_destroy(struct binary_state *state)
+{
+    arena_free(&state->stub_names);
+    symbol_table_free(&state->stubs);
+    symbol_table_free(&state->own_table);
+    elf_image_close(state->mini_debug_image);
+    elf_image_close(state->debug_image);
+    elf_image_close(state->image);
+    elf_image_close(state->reached);
+    buffer_free(&state->recorded_kallsyms);
+    kallsyms_free(&state->kallsyms);
+    known_symbols_free(&state->symbols);
+    code_history_free(&state->stored);
+    arena_free(&state->arena);
+    for (enum step step = 0; step < STEPS; step++)
+        pthread_mutex_destroy(&state->steps[step].lock);
+    pthread_mutex_destroy(&state->lock);
+    free(state);
+}
+
+bool binary_survives(struct binary_state *state, struct error *error)
+{
+    if (!error)
+        return true;
+    atomic_store(&state->owner->is_out_of_memory, true);
+    error_free(error);
+    return false;
+}
+
+void binary_run_step(struct binary_state *state, enum step step,
+                     struct error *(*work)(struct binary_state *state))
+{
+    atomic_bool *is_done = &state->steps[step].is_done;
+    if (LIKELY(atomic_load_explicit(is_done, memory_order_acquire)))
+        return;
+    LOCK_SCOPE(&state->steps[step].lock);
+    if (!atomic_load(is_done))
+        binary_survives(state, work(state));
+    atomic_store(is_done, true);
+}
+
+struct recorded_facts binary_facts(struct binary_state *state)
+{
+    LOCK_SCOPE(&state->lock);
+    return state->facts;
+}
+
+struct elf_image *binary_image(struct binary *binary)
+{
+    struct binary_state *state = state_of(binary);
+    if (binary->kind == BINARY_KERNEL)
+        binary_run_step(state, STEP_IMAGE, find_vmlinux);
+    else if (binary->kind == BINARY_FILE || binary->kind == BINARY_VDSO ||
+             binary->kind == BINARY_MODULE)
+        binary_run_step(state, STEP_IMAGE, find_image);
+    return state->image;
+}
+
+struct elf_image *binary_debug_image(struct binary *binary)
+{
+    struct binary_state *state = state_of(binary);
+    binary_run_step(state, STEP_DEBUG_IMAGE, find_debug_image);
+    return state->debug_image;
+}
+
+// MiniDebugInfo: a compressed ELF file inside the binary, with the symbols that .dynsym lacks.
+static struct error *open_mini_debug_image(struct binary_state *state)
+{
+    struct span packed;
+    TRY(elf_image_load(state->image, elf_image_section(state->image, ".gnu_debugdata"), &packed));
+    if (!packed.size)
+        return NULL;
+    return elf_image_from_bytes(state->image->path, packed, &state->mini_debug_image);
+}
+
+static struct error *load_elf_table(struct binary_state *state)
+{
+    struct elf_image *image = binary_image(&state->binary);
+    if (!image) {
+        state->status = state->is_mismatched ? BINARY_MISMATCHED : BINARY_MISSING;
+        return NULL;
+    }
+    struct elf_image *full = binary_debug_image(&state->binary);
+    if (!full || !elf_image_section_of_type(full, SHT_SYMTAB))
+        full = image;
+    if (!elf_image_section_of_type(full, SHT_SYMTAB)) {
+        TRY(open_mini_debug_image(state));
+        full = state->mini_debug_image;
+    }
+    struct symbol_table *table = &state->own_table;
+    if (full)
+        TRY(elf_symbols_add(full, SHT_SYMTAB, image, table));
+    state->status = table->entries.count ? BINARY_NAMED : BINARY_STRIPPED;
+    TRY(elf_symbols_add(image, SHT_DYNSYM, image, table));
+    TRY(symbol_table_finish(table));
+    state->table = table;
+    state->layout = state->key.kind == BINARY_MODULE ? NULL : image;
+    return NULL;
+}
+
+static struct error *load_table(struct binary_state *state)
+{
+    switch (state->key.kind) {
+    case BINARY_KERNEL:
+        return load_kernel_table(state);
+    case BINARY_MODULE:
+        return borrow_kernel_table(state) ? NULL : load_elf_table(state);
+    case BINARY_FILE:
+    case BINARY_VDSO:
+        return load_elf_table(state);
+    default:
+        return NULL;
+    }
+}
+
+static struct error *load_stubs(struct binary_state *state)
+{
+    return plt_read(state->image, state->table, &state->stub_names, &state->stubs);
+}
+
+static struct error *find_in_table(struct binary_state *state, uint64_t offset,
+                                   struct symbol_identity *ret)
+{
+    binary_run_step(state, STEP_TABLE, load_table);
+    uint64_t address = offset + state->shift;
+    if (!state->table || (state->layout && !elf_image_address_of(state->layout, offset, &address)))
+        return NULL;
+    const struct table_entry *entry = NULL;
+    TRY(symbol_table_find(state->table, address, &entry));
+    if (!entry && state->layout && plt_holds(state->layout, address)) {
+        binary_run_step(state, STEP_STUBS, load_stubs);
+        TRY(symbol_table_find(&state->stubs, address, &entry));
+    }
+    if (entry && address - entry->address <= offset)
+        *ret =
+            (struct symbol_identity){offset - (address - entry->address), entry->size, entry->name};
+    return NULL;
+}
+
+static void find_stored(struct binary_state *state, uint64_t offset, uint64_t time,
+                        struct symbol_identity *ret)
+{
+    LOCK_SCOPE(&state->lock);
+    const struct code_range *range = code_history_find(&state->stored, offset, time);
+    if (range)
+        *ret = (struct symbol_identity){range->start, range->size, range->name};
+}
+
+struct error *binary_intern_symbol(struct binary_state *state, struct symbol_identity identity,
+                                   const struct symbol **ret)
+{
+    LOCK_SCOPE(&state->lock);
+    struct symbol **known = known_symbols_insert(&state->symbols, identity, NULL);
+    TRY_ALLOC(known);
+    if (!*known) {
+        *known = ARENA_NEW(&state->arena, struct symbol, 1);
+        TRY_ALLOC(*known);
+        **known = (struct symbol){identity.offset, identity.size, identity.name};
+    }
+    *ret = *known;
+    return NULL;
+}
+
+// A file that the user names for the kernel outranks what the recording stores.
+static bool is_overridden(const struct binary_state *state)
+{
+    const struct symbol_options *options = &state->owner->options;
+    return (state->key.kind == BINARY_KERNEL && (options->vmlinux || options->kallsyms)) ||
+           (state->key.kind == BINARY_MODULE && options->kallsyms);
+}
+
+static struct error *find_symbol(struct binary_state *state, uint64_t offset, uint64_t time,
+                                 const struct symbol **ret)
+{
+    struct symbol_identity found = {0};
+    if (is_overridden(state))
+        TRY(find_in_table(state, offset, &found));
+    if (!found.name)
+        find_stored(state, offset, time, &found);
+    if (!found.name)
+        TRY(find_in_table(state, offset, &found));
+    return found.name ? binary_intern_symbol(state, found, ret) : NULL;
+}
+
+const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time)
+{
+    const struct symbol *symbol = NULL;
+    binary_survives(state_of(binary), find_symbol(state_of(binary), offset, time, &symbol));
+    return symbol;
+}
+
+static struct error *demangle_symbol(struct binary_state *state, struct symbol *symbol)
+{
+    SCOPED(buffer_free) struct buffer room = {0};
+    const char *shown = demangle(symbol->raw_name, &room);
+    TRY(buffer_check(&room));
+    LOCK_SCOPE(&state->lock);
+    if (atomic_load(&symbol->shown_name))
+        return NULL;
+    if (shown != symbol->raw_name)
+        shown = arena_string(&state->arena, shown);
+    TRY_ALLOC(shown);
+    atomic_store(&symbol->shown_name, shown);
+    return NULL;
+}
+
+const char *symbol_name(struct binary *binary, const struct symbol *symbol)
+{
+    struct binary_state *state = state_of(binary);
+    const char *shown = atomic_load_explicit(&symbol->shown_name, memory_order_acquire);
+    if (LIKELY(shown))
+        return shown;
+    if (state->owner->options.keep_mangled ||
+        !binary_survives(state, demangle_symbol(state, (struct symbol *)symbol)))
+        return symbol->raw_name;
+    return atomic_load(&symbol->shown_name);
+}
+
+void binary_preload(struct binary *binary)
+{
+    struct binary_state *state = state_of(binary);
+    if (binary_facts(state).has_names && !is_overridden(state))
+        return;
+    // It may have no samples, so nothing is downloaded and no notice is given of it.
+    if (binary->kind == BINARY_KERNEL)
+        kernel_kallsyms(state);
+    else
+        binary_run_step(state, STEP_TABLE, load_table);
+}
+
+enum binary_status binary_status(struct binary *binary)
+{
+    struct binary_state *state = state_of(binary);
+    struct recorded_facts facts = binary_facts(state);
+    if (facts.has_names && !facts.is_stripped)
+        return BINARY_NAMED;
+    binary_run_step(state, STEP_TABLE, load_table);
+    return facts.has_names && state->status != BINARY_NAMED ? BINARY_STRIPPED : state->status;
+}

@@ -1,0 +1,145 @@
+// The state behind `struct binary` and `struct binaries`.
+//
+// A binary's names come from the recording if it stores them, and otherwise from a table that is
+// loaded on first need. Each slow step runs once, under a lock of its own, so it holds up only
+// those who need its result.
+#pragma once
+
+#include <limits.h>
+#include <stdatomic.h>
+
+#include "base/parallel.h"
+#include "symbols/binaries.h"
+#include "symbols/binary_key.h"
+#include "symbols/code_history.h"
+#include "symbols/elf_file.h"
+#include "symbols/kallsyms.h"
+
+// A step may need only those before it, so their locks are always taken in one order.
+enum step {
+    STEP_KALLSYMS,
+    STEP_IMAGE,
+    STEP_DEBUG_IMAGE,
+    STEP_TABLE,
+    STEP_STUBS,
+    STEP_SOURCE,
+    STEPS
+};
+
+// What the recording has said of a binary so far, beyond its key.
+struct recorded_facts {
+    struct build_id build_id;
+    // Stands in for the build id of a file that has none. Both are 0 if unknown.
+    uint64_t file_size;
+    uint32_t checksum;
+    bool has_names, is_stripped;
+    uint64_t length;    // Of a module or ksymbol.
+    int32_t pid;        // While recording: a process that maps it.
+    const char *anchor; // A symbol of the kernel, and where it was.
+    uint64_t anchor_address;
+    const char *vmlinux; // Where the recorder found the kernel's file.
+};
+
+struct symbol_identity {
+    uint64_t offset, size;
+    const char *name;
+};
+
+static inline uint64_t symbol_identity_hash(struct symbol_identity identity)
+{
+    return hash_pair(identity.offset, hash_string(identity.name));
+}
+
+static inline bool symbol_identity_equal(struct symbol_identity a, struct symbol_identity b)
+{
+    return a.offset == b.offset && a.size == b.size && strcmp(a.name, b.name) == 0;
+}
+
+DEFINE_MAP(known_symbols, struct symbol_identity, struct symbol *, symbol_identity_hash,
+           symbol_identity_equal)
+
+struct binary_state {
+    struct binary binary;
+    struct binaries *owner;
+    struct binary_key key;
+    struct binary_state *kernel; // Of a module.
+
+    pthread_mutex_t lock; // Of this group. It is never held for long.
+    struct arena arena;
+    struct recorded_facts facts;
+    struct code_history stored;
+    struct known_symbols symbols;
+    struct elf_image *reached; // Opened while the process ran, and waiting for STEP_IMAGE.
+    bool is_reached;
+
+    struct {
+        pthread_mutex_t lock;
+        atomic_bool is_done;
+    } steps[STEPS];
+    // STEP_KALLSYMS
+    struct kallsyms kallsyms;
+    struct buffer recorded_kallsyms; // Under `lock` until that step takes it.
+    // STEP_IMAGE and STEP_DEBUG_IMAGE
+    struct elf_image *image, *debug_image;
+    bool is_mismatched;
+    // STEP_TABLE. An offset becomes an address of `table` through `layout`, or by adding `shift`.
+    struct symbol_table *table, own_table;
+    const struct elf_image *layout;
+    uint64_t shift;
+    struct elf_image *mini_debug_image;
+    enum binary_status status;
+    // STEP_STUBS
+    struct symbol_table stubs;
+    struct arena stub_names;
+};
+
+// What the recording says of a path, whichever mappings name it.
+struct path_facts {
+    struct build_id build_id;
+    struct binary_state *without_id; // The last binary that was made before the id came.
+};
+
+DEFINE_MAP(binaries_by_key, struct binary_key, struct binary_state *, binary_key_hash,
+           binary_key_equal)
+DEFINE_MAP(facts_by_path, const char *, struct path_facts, hash_string, EQUAL_STRINGS)
+
+struct binaries {
+    const struct header *header;
+    const char *input_path;
+    struct symbol_options options;
+    struct notifier *notifier;
+    atomic_bool is_out_of_memory;
+    atomic_int spare_descriptors;
+
+    pthread_mutex_t lock; // Of all below. It may be held while taking a binary's `lock`.
+    struct arena arena;
+    VECTOR(struct binary_state *) all;
+    struct binaries_by_key by_key;
+    struct facts_by_path by_path;
+    const char *recorded_vmlinux;
+};
+
+static inline struct binary_state *state_of(struct binary *binary)
+{
+    return CONTAINER_OF(binary, struct binary_state, binary);
+}
+
+// binaries.c: finds the binary or makes it.
+MUST_USE struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
+                                       struct binary_state **ret);
+
+// binary.c
+MUST_USE struct error *binary_create(struct binaries *owner, const struct binary_key *key,
+                                     struct binary_state **ret);
+void binary_destroy(struct binary_state *state);
+DEFINE_OWNED(binary_state, binary_destroy)
+// Keeps an error, which can only be a lack of memory, for binaries_check(). True if it is NULL.
+bool binary_survives(struct binary_state *state, struct error *error);
+// Runs `work` unless the step is done, or waits for the thread that is running it.
+void binary_run_step(struct binary_state *state, enum step step,
+                     struct error *(*work)(struct binary_state *state));
+struct recorded_facts binary_facts(struct binary_state *state);
+// The one symbol of that identity, whose name must last as long as the binary.
+MUST_USE struct error *binary_intern_symbol(struct binary_state *state,
+                                            struct symbol_identity identity,
+                                            const struct symbol **ret);

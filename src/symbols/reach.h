@@ -1,0 +1,8 @@
+// While recording: gets hold of what a running process has mapped, through its own view of the
+// file system, so that it can still be read after the process has gone.
+#pragma once
+
+#include "symbols/binary_private.h"
+
+// Does nothing once the binary has been reached.
+MUST_USE struct error *reach_file(struct binary_state *state, const struct mmap_record *mmap);

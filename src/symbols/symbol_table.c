@@ -1,0 +1,129 @@
+#include "symbols/symbol_table.h"
+
+#include "base/sort.h"
+#include "symbols/demangle.h"
+
+// How many aliases of one address compete to name it.
+#define MAX_ALIASES 1024
+// How far back to look for a function that encloses smaller ones.
+#define MAX_ENCLOSED 16
+
+static bool starts_before(const struct table_entry *a, const struct table_entry *b)
+{
+    return a->address < b->address;
+}
+DEFINE_SORT(sort_entries, struct table_entry, starts_before)
+
+struct error *symbol_table_finish(struct symbol_table *table)
+{
+    struct table_entry *entries = table->entries.items;
+    size_t count = table->entries.count;
+    TRY_ALLOC(sort_entries(entries, count));
+    uint64_t next_start = UINT64_MAX;
+    for (size_t i = count; i-- > 0;) {
+        struct table_entry *entry = &entries[i];
+        const struct table_entry *next = i + 1 < count ? entry + 1 : NULL;
+        bool has_alias = next && next->address == entry->address;
+        if (next && !has_alias)
+            next_start = next->address;
+        entry->choice = 0;
+        if (!entry->is_open)
+            continue;
+        // As in perf, of several aliases without a size only the last is given one.
+        if (has_alias && next->is_dynamic == entry->is_dynamic)
+            entry->size = 0;
+        else
+            entry->size = MINIMUM(entry->size, next_start - entry->address);
+    }
+    return NULL;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    vector_free(&table->entries);
+}
+
+static int standing(const struct table_entry *entry)
+{
+    return (entry->size > 0) << 3 | !entry->is_label << 2 | entry->binding;
+}
+
+// Among equals, fewer leading underscores win, and then the longer name.
+static int64_t name_merit(const struct symbol_table *table, const struct table_entry *entry,
+                          struct buffer *room)
+{
+    const char *name = table->keep_mangled ? entry->name : demangle(entry->name, room);
+    return (int64_t)strlen(name) - (int64_t)(strspn(name, "_") * UINT32_MAX);
+}
+
+// Choosing can mean demangling, so it is put off until an address is looked up, and remembered in
+// the last of the aliases. Threads that race here store the same value.
+static struct error *choose_alias(struct symbol_table *table, struct table_entry *last,
+                                  const struct table_entry **ret)
+{
+    uint16_t choice = __atomic_load_n(&last->choice, __ATOMIC_RELAXED);
+    if (choice) {
+        *ret = last - (choice - 1);
+        return NULL;
+    }
+    const struct table_entry *best = last;
+    while (best > table->entries.items && best[-1].address == last->address &&
+           last - best < MAX_ALIASES - 1)
+        best--;
+    SCOPED(buffer_free) struct buffer room = {0};
+    for (const struct table_entry *rival = best + 1; rival <= last; rival++) {
+        if (standing(rival) > standing(best) ||
+            (standing(rival) == standing(best) &&
+             name_merit(table, rival, &room) > name_merit(table, best, &room)))
+            best = rival;
+    }
+    TRY(buffer_check(&room));
+    __atomic_store_n(&last->choice, last - best + 1, __ATOMIC_RELAXED);
+    *ret = best;
+    return NULL;
+}
+
+// How many entries start at or before the address.
+static size_t count_up_to(const struct symbol_table *table, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = table->entries.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (table->entries.items[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct error *symbol_table_find(struct symbol_table *table, uint64_t address,
+                                const struct table_entry **ret)
+{
+    struct table_entry *entries = table->entries.items;
+    size_t end = count_up_to(table, address);
+    for (unsigned tried = 0; end && tried <= MAX_ENCLOSED; tried++) {
+        struct table_entry *last = &entries[--end];
+        uint32_t longest = last->size;
+        for (unsigned i = 1; i < MAX_ALIASES && end && entries[end - 1].address == last->address;
+             i++) {
+            end--;
+            longest = MAXIMUM(longest, entries[end].size);
+        }
+        if (address - last->address >= longest)
+            continue;
+        TRY(choose_alias(table, last, ret));
+        if (address - last->address < (*ret)->size)
+            return NULL;
+    }
+    *ret = NULL;
+    return NULL;
+}
+
+const struct table_entry *symbol_table_named(const struct symbol_table *table, const char *name)
+{
+    VECTOR_FOR_EACH(entry, &table->entries)
+        if (strcmp(entry->name, name) == 0)
+            return entry;
+    return NULL;
+}

@@ -1,0 +1,46 @@
+// Named ranges that are filled in once, sorted, and then searched by any number of threads.
+// All zeros is an empty table. It borrows the names.
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+// From the worst claim to a name to the best.
+enum binding {
+    BINDING_WEAK,
+    BINDING_LOCAL,
+    BINDING_GLOBAL
+};
+
+struct table_entry {
+    uint64_t address;
+    const char *name;
+    uint32_t size;
+    uint8_t binding : 2;
+    bool is_label : 1;   // It is not known to be a function or an object.
+    bool is_open : 1;    // Its size is only a ceiling: it ends where the next entry starts.
+    bool is_dynamic : 1; // It is from .dynsym, whose entries are added after those of .symtab.
+    uint16_t choice;     // Private.
+};
+
+struct symbol_table {
+    VECTOR(struct table_entry) entries;
+    bool keep_mangled; // Which of several aliases wins depends on the names that are shown.
+};
+
+static inline MUST_USE struct error *symbol_table_add(struct symbol_table *table,
+                                                      struct table_entry entry)
+{
+    TRY_ALLOC(vector_push(&table->entries, entry));
+    return NULL;
+}
+
+// Call it after adding and before searching. More may be added, if it is then called again.
+MUST_USE struct error *symbol_table_finish(struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+
+// The innermost entry that holds the address, or NULL. Among aliases it is the one that perf shows.
+MUST_USE struct error *symbol_table_find(struct symbol_table *table, uint64_t address,
+                                         const struct table_entry **ret);
+// By a linear search. NULL if there is none.
+const struct table_entry *symbol_table_named(const struct symbol_table *table, const char *name);

@@ -1,0 +1,48 @@
+// Pieces shared by the parsers of kallsyms and of perf maps. They cut their text up in place.
+#pragma once
+
+#include <string.h>
+
+#include "base/compiler.h"
+
+// Ends the line at `*at` with a NUL, less trailing blanks, and moves on. `*end` must be writable.
+static inline char *take_line(char **at, char *end)
+{
+    char *line = *at;
+    char *stop = memchr(line, '\n', (size_t)(end - line));
+    *at = stop ? stop + 1 : end;
+    stop = stop ? stop : end;
+    while (stop > line && (stop[-1] == '\r' || stop[-1] == ' ' || stop[-1] == '\t'))
+        stop--;
+    *stop = 0;
+    return line;
+}
+
+static inline char *skip_blanks(char *text)
+{
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
+// Reads a hexadecimal number, with or without "0x", and the blanks that must follow it.
+static inline MUST_USE bool take_hex(char **text, uint64_t *ret)
+{
+    char *start = *text;
+    if (start[0] == '0' && (start[1] | 0x20) == 'x')
+        start += 2;
+    char *at = start;
+    uint64_t value = 0;
+    for (;; at++) {
+        unsigned digit = (unsigned char)*at - '0';
+        unsigned letter = ((unsigned char)*at | 0x20) - 'a';
+        if (digit > 9 && letter > 5)
+            break;
+        if (value >> 60)
+            return false;
+        value = value << 4 | (digit <= 9 ? digit : letter + 10);
+    }
+    *ret = value;
+    *text = skip_blanks(at);
+    return at > start && *text > at;
+}

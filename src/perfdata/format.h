@@ -10,6 +10,8 @@
 #define PIPE_HEADER_SIZE 16
 #define RECORD_HEADER_SIZE 8
 #define MAX_RECORD_SIZE 65535
+// A longer TRACING_DATA record is simpleperf's, which has its payload inside it and not after it.
+#define LONGEST_TRACING_HEAD 16
 // The largest attr that perf 6.1 accepts.
 #define WRITTEN_ATTR_SIZE 128
 

@@ -19,9 +19,22 @@ struct chunk {
     uint32_t kind;
 };
 
+// Widens a range, which is all zeros while empty, to hold a time. A time of 0 is none.
+static inline void widen_times(uint64_t *first, uint64_t *last, uint64_t time)
+{
+    if (time && (!*first || time < *first))
+        *first = time;
+    *last = MAXIMUM(*last, time);
+}
+
 struct index {
     VECTOR(struct chunk) chunks; // In file order.
 };
+
+static inline void index_free(struct index *index)
+{
+    vector_free(&index->chunks);
+}
 
 // The range that a trailer describes.
 struct data_section {

@@ -2,9 +2,8 @@
 // It steps over damage and keeps a list of it.
 #pragma once
 
-#include "perfdata/damage.h"
 #include "perfdata/index.h"
-#include "perfdata/record.h"
+#include "perfdata/record_stream.h"
 
 struct reader;
 
@@ -21,12 +20,36 @@ const struct header *reader_header(const struct reader *reader);
 // make up the header or wrap other records are counted, but not returned.
 MUST_USE struct error *reader_next(struct reader *reader, struct record *ret);
 
-struct record_counts {
-    uint64_t of_type[RECORD_TYPE_LIMIT];
-    uint64_t unknown;   // Records of other types.
-    uint64_t aux_bytes; // Payloads of AUXTRACE records, which are skipped.
-};
-
 // Both cover what has been read so far.
 const struct record_counts *reader_counts(const struct reader *reader);
 const struct damage_list *reader_damage(const struct reader *reader);
+
+// The rest serves the engine.
+
+// In bytes. The size is 0 if it is not known.
+uint64_t reader_size(const struct reader *reader);
+uint64_t reader_progress(const struct reader *reader);
+
+// From here on a record lasts until its block has been taken and recycled.
+void reader_hold_blocks(struct reader *reader);
+// A block whose records have all been returned, or NULL.
+struct block *reader_take_spent_block(struct reader *reader);
+void reader_recycle_block(struct reader *reader, struct block *block);
+
+void reader_set_pause_listener(struct reader *reader, struct pause_listener *listener);
+
+// Asked about each sample chunk of an indexed file as its turn comes.
+struct chunk_listener {
+    // If it takes the chunk, the reader steps over it.
+    struct error *(*offer)(struct chunk_listener *self, const struct chunk *chunk, bool *ret_taken);
+};
+
+// Call it before the first record is read.
+void reader_set_chunk_listener(struct reader *reader, struct chunk_listener *listener);
+// Empty if the input has no sound one.
+const struct index *reader_index(const struct reader *reader);
+// Makes a stream on which any thread can read the chunks that were taken.
+void reader_init_chunk_stream(const struct reader *reader, struct record_stream *stream,
+                              struct block_pool *pool);
+// Adds what such a stream has met.
+void reader_merge_log(struct reader *reader, const struct stream_log *log);

@@ -14,9 +14,32 @@ struct record {
     uint64_t time;
 };
 
+struct record_head {
+    uint32_t type;
+    uint16_t misc;
+    uint32_t size;
+};
+
+// All zeros if `bytes` are too few.
+static ALWAYS_INLINE struct record_head record_head(struct span bytes, bool swap)
+{
+    if (UNLIKELY(bytes.size < RECORD_HEADER_SIZE))
+        return (struct record_head){0};
+    struct cursor cursor = cursor_over((struct span){bytes.bytes, RECORD_HEADER_SIZE}, swap);
+    struct record_head head;
+    head.type = cursor_u32(&cursor);
+    head.misc = cursor_u16(&cursor);
+    head.size = cursor_u16(&cursor);
+    if (UNLIKELY(head.type >= SIMPLEPERF_FIRST_TYPE && head.type <= SIMPLEPERF_LAST_TYPE))
+        head.size |= (uint32_t)head.misc << 16;
+    return head;
+}
+
 // Takes the record at the start of `bytes` and finds its event and time. Returns NULL, or the
 // reason why it is malformed. The decoders succeed on a record that passed.
 const char *record_parse(const struct header *header, struct span bytes, struct record *ret);
+// The same for a record whose type, misc and bytes are set.
+const char *record_parse_whole(const struct header *header, struct record *record);
 
 // perf's name, such as "MMAP2", or NULL if the type is unknown.
 const char *record_type_name(uint32_t type);
@@ -33,12 +56,25 @@ struct cursor record_body(const struct record *record);
 
 #define NO_CPU UINT32_MAX
 
-// The trailer of a kernel record. What the event does not sample is -1, NO_CPU or 0.
+// From a sample, or the trailer of another kernel record. What is not there is -1, NO_CPU or 0.
 struct record_origin {
     int32_t pid, tid;
     uint32_t cpu;
     uint64_t time, id;
 };
+
+// From words at the positions that a decoding plan gives.
+static ALWAYS_INLINE struct record_origin origin_at(struct span words, uint16_t tid, uint16_t time,
+                                                    uint16_t id, uint16_t cpu)
+{
+    uint64_t thread = tid == PLAN_ABSENT ? UINT64_MAX : span_u64(words, tid);
+    uint64_t processor = cpu == PLAN_ABSENT ? UINT64_MAX : span_u64(words, cpu);
+    uint32_t halves[4];
+    memcpy(&halves[0], &thread, sizeof thread);
+    memcpy(&halves[2], &processor, sizeof processor);
+    return (struct record_origin){(int32_t)halves[0], (int32_t)halves[1], halves[2],
+                                  span_u64(words, time), span_u64(words, id)};
+}
 
 // MMAP or MMAP2.
 struct mmap_record {

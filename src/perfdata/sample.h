@@ -32,6 +32,10 @@ struct sample {
 
 // False if the record is malformed; never so for one from record_parse().
 bool sample_decode(const struct record *record, struct sample *ret);
+// Makes it a sample with no fields.
+void sample_clear(struct sample *sample);
+// How many bytes of the record its fields take, or 0 if they run past its end.
+size_t sample_size_used(const struct record *record);
 // Appends a record with the fields that `event` samples. False, with nothing appended, if it would
 // pass MAX_RECORD_SIZE.
 MUST_USE bool sample_encode(struct buffer *out, const struct event *event,

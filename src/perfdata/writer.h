@@ -12,6 +12,7 @@
 #define MAX_COMPRESSION_LEVEL 22
 // The usual amount of records in a round, and in each chunk of a larger one.
 #define ROUND_TARGET_SIZE MIB
+#define MAX_WRITTEN_CHUNK_SIZE (ROUND_TARGET_SIZE + 64 * KIB)
 
 // Records on their way to the output. All zeros is an empty round.
 struct round {

@@ -1,0 +1,28 @@
+#include "perfdata/note.h"
+
+#define NOTE_MAGIC UINT64_C(0x6c6c696d66726570) // "perfmill"
+// perf reads this much of any record of the type.
+#define SMALLEST_NOTE 80
+
+bool note_decode(const struct record *record, struct note *ret)
+{
+    if (record->type != RECORD_HEADER_EVENT_TYPE)
+        return false;
+    struct cursor body = record_body(record);
+    uint64_t magic = cursor_u64(&body);
+    ret->kind = cursor_u32(&body);
+    ret->payload = cursor_span(&body, cursor_u32(&body));
+    return magic == NOTE_MAGIC && !body.failed;
+}
+
+void note_encode(struct buffer *out, enum note_kind kind, struct span payload)
+{
+    size_t start = record_begin(out, RECORD_HEADER_EVENT_TYPE, 0);
+    buffer_u64(out, NOTE_MAGIC);
+    buffer_u32(out, kind);
+    buffer_u32(out, (uint32_t)payload.size);
+    buffer_append_span(out, payload);
+    if (out->size - start < SMALLEST_NOTE)
+        buffer_fill(out, 0, SMALLEST_NOTE - (out->size - start));
+    record_end(out, start);
+}

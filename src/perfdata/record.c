@@ -1,0 +1,280 @@
+#include "perfdata/record.h"
+
+#include <sys/mman.h>
+
+#include "perfdata/sample.h"
+
+#define MISC_BUILD_ID_SIZE (1 << 15)
+
+// `fixed_size` is the least that the body holds. A string may follow that.
+static const struct record_shape {
+    const char *name;
+    uint8_t fixed_size;
+    bool has_string;
+} shapes[RECORD_TYPE_LIMIT] = {
+    [PERF_RECORD_MMAP] = {"MMAP", 32, true},
+    [PERF_RECORD_LOST] = {"LOST", 16},
+    [PERF_RECORD_COMM] = {"COMM", 8, true},
+    [PERF_RECORD_EXIT] = {"EXIT", 16},
+    [PERF_RECORD_THROTTLE] = {"THROTTLE", 24},
+    [PERF_RECORD_UNTHROTTLE] = {"UNTHROTTLE", 24},
+    [PERF_RECORD_FORK] = {"FORK", 16},
+    [PERF_RECORD_READ] = {"READ", 16},
+    [PERF_RECORD_SAMPLE] = {"SAMPLE"},
+    [PERF_RECORD_MMAP2] = {"MMAP2", 64, true},
+    [PERF_RECORD_AUX] = {"AUX", 24},
+    [PERF_RECORD_ITRACE_START] = {"ITRACE_START", 8},
+    [PERF_RECORD_LOST_SAMPLES] = {"LOST_SAMPLES", 8},
+    [PERF_RECORD_SWITCH] = {"SWITCH"},
+    [PERF_RECORD_SWITCH_CPU_WIDE] = {"SWITCH_CPU_WIDE", 8},
+    [PERF_RECORD_NAMESPACES] = {"NAMESPACES", 16},
+    [PERF_RECORD_KSYMBOL] = {"KSYMBOL", 16, true},
+    [PERF_RECORD_BPF_EVENT] = {"BPF_EVENT", 16},
+    [PERF_RECORD_CGROUP] = {"CGROUP", 8, true},
+    [PERF_RECORD_TEXT_POKE] = {"TEXT_POKE", 12},
+    [PERF_RECORD_AUX_OUTPUT_HW_ID] = {"AUX_OUTPUT_HW_ID", 8},
+    [RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", 16},
+    [RECORD_HEADER_ATTR] = {"ATTR", 64},
+    [RECORD_HEADER_EVENT_TYPE] = {"EVENT_TYPE", 8},
+    [RECORD_TRACING_DATA] = {"TRACING_DATA", 4},
+    [RECORD_BUILD_ID] = {"BUILD_ID", 28, true},
+    [RECORD_FINISHED_ROUND] = {"FINISHED_ROUND"},
+    [RECORD_ID_INDEX] = {"ID_INDEX", 8},
+    [RECORD_AUXTRACE_INFO] = {"AUXTRACE_INFO", 8},
+    [RECORD_AUXTRACE] = {"AUXTRACE", 40},
+    [RECORD_AUXTRACE_ERROR] = {"AUXTRACE_ERROR", 32},
+    [RECORD_THREAD_MAP] = {"THREAD_MAP", 8},
+    [RECORD_CPU_MAP] = {"CPU_MAP", 4},
+    [RECORD_STAT_CONFIG] = {"STAT_CONFIG", 8},
+    [RECORD_STAT] = {"STAT", 40},
+    [RECORD_STAT_ROUND] = {"STAT_ROUND", 16},
+    [RECORD_EVENT_UPDATE] = {"EVENT_UPDATE", 16},
+    [RECORD_TIME_CONV] = {"TIME_CONV", 24},
+    [RECORD_FEATURE] = {"FEATURE", 8},
+    [RECORD_COMPRESSED] = {"COMPRESSED"},
+    [RECORD_FINISHED_INIT] = {"FINISHED_INIT"},
+    [RECORD_COMPRESSED2] = {"COMPRESSED2", 8},
+    [RECORD_BPF_METADATA] = {"BPF_METADATA"},
+    [RECORD_SCHEDSTAT_CPU] = {"SCHEDSTAT_CPU"},
+    [RECORD_SCHEDSTAT_DOMAIN] = {"SCHEDSTAT_DOMAIN"},
+};
+
+const char *record_type_name(uint32_t type)
+{
+    return type < RECORD_TYPE_LIMIT ? shapes[type].name : NULL;
+}
+
+bool record_is_metadata(uint32_t type)
+{
+    switch (type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_NAMESPACES:
+    case PERF_RECORD_KSYMBOL:
+    case PERF_RECORD_BPF_EVENT:
+    case PERF_RECORD_CGROUP:
+    case PERF_RECORD_TEXT_POKE:
+        return true;
+    default:
+        return type >= RECORD_FIRST_USER_TYPE;
+    }
+}
+
+static size_t trailer_size(const struct record *record)
+{
+    bool has_trailer = record->event && record->type != PERF_RECORD_SAMPLE;
+    return has_trailer ? record->event->plan.trailer_words * sizeof(uint64_t) : 0;
+}
+
+// The last `size` bytes, or none if the body is smaller.
+static struct span last_bytes(struct span record, size_t size)
+{
+    struct cursor cursor = cursor_over(record, false);
+    cursor_skip(&cursor, RECORD_HEADER_SIZE);
+    cursor_skip(&cursor, cursor_left(&cursor) - size);
+    return cursor_rest(&cursor);
+}
+
+struct cursor record_body(const struct record *record)
+{
+    struct cursor cursor = cursor_over(record->bytes, false);
+    cursor_skip(&cursor, RECORD_HEADER_SIZE);
+    return cursor_part(&cursor, cursor_left(&cursor) - trailer_size(record));
+}
+
+struct record_origin record_origin(const struct record *record)
+{
+    if (!record->event)
+        return (struct record_origin){.pid = -1, .tid = -1, .cpu = NO_CPU};
+    const struct decoding_plan *plan = &record->event->plan;
+    if (record->type == PERF_RECORD_SAMPLE)
+        return origin_at(record->bytes, plan->tid, plan->time, plan->id, plan->cpu);
+    return origin_at(last_bytes(record->bytes, trailer_size(record)), plan->trailer_tid,
+                     plan->trailer_time, plan->trailer_id, plan->trailer_cpu);
+}
+
+// All ones is one more way to say that there is no time.
+static uint64_t known_time(uint64_t time)
+{
+    return time == UINT64_MAX ? 0 : time;
+}
+
+static ALWAYS_INLINE const char *parse_sample(const struct header *header, struct record *record)
+{
+    const struct event *event = header->events.items[0];
+    if (header->events.count > 1) {
+        uint64_t id = span_u64(record->bytes, event->plan.id);
+        const struct event *owner = header_event_of_id(header, id);
+        if (UNLIKELY(!owner && id))
+            return "its id belongs to no event";
+        event = owner ? owner : event;
+    }
+    record->event = event;
+    record->time = known_time(span_u64(record->bytes, event->plan.time));
+    return sample_size_used(record) ? NULL : "its fields run past its end";
+}
+
+static void parse_trailer(const struct header *header, struct record *record)
+{
+    const struct event *first = header->events.items[0];
+    record->event = first;
+    if (header->events.count > 1) {
+        const struct event *owner = header_event_of_id(header, record_origin(record).id);
+        record->event = owner ? owner : first;
+    }
+    record->time = known_time(record_origin(record).time);
+}
+
+static const char *check_body(const struct record *record)
+{
+    const struct record_shape *shape = &shapes[record->type];
+    struct cursor body = record_body(record);
+    cursor_skip(&body, shape->fixed_size);
+    if (body.failed)
+        return "it is too short for its type";
+    if (shape->has_string)
+        cursor_string(&body);
+    return body.failed ? "its text has no end" : NULL;
+}
+
+const char *record_parse_whole(const struct header *header, struct record *record)
+{
+    record->event = NULL;
+    record->time = 0;
+    if (LIKELY(record->type == PERF_RECORD_SAMPLE && header->events.count))
+        return parse_sample(header, record);
+    if (!record->type)
+        return "its type is 0";
+    if (record->type < RECORD_FIRST_USER_TYPE) {
+        if (!header->events.count)
+            return "no event has been described yet";
+        parse_trailer(header, record);
+    }
+    return record_type_name(record->type) ? check_body(record) : NULL;
+}
+
+const char *record_parse(const struct header *header, struct span bytes, struct record *ret)
+{
+    struct record_head head = record_head(bytes, false);
+    if (UNLIKELY(head.size < RECORD_HEADER_SIZE))
+        return "its size is below that of a record header";
+    if (UNLIKELY(head.size > bytes.size))
+        return "it is cut short";
+    *ret = (struct record){head.type, head.misc, {bytes.bytes, head.size}};
+    return record_parse_whole(header, ret);
+}
+
+static void take_build_id(struct cursor *body, size_t size, struct build_id *ret)
+{
+    struct span field = cursor_span(body, BUILD_ID_MAX_SIZE);
+    ret->size = (uint8_t)MINIMUM(size, field.size);
+    memcpy(ret->bytes, field.bytes, ret->size);
+}
+
+struct mmap_record mmap_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct mmap_record mmap = {.mode = record_mode(record)};
+    mmap.pid = (int32_t)cursor_u32(&body);
+    mmap.tid = (int32_t)cursor_u32(&body);
+    mmap.start = cursor_u64(&body);
+    mmap.length = cursor_u64(&body);
+    mmap.file_offset = cursor_u64(&body);
+    if (record->type == PERF_RECORD_MMAP) {
+        mmap.protection = PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
+        mmap.flags = MAP_PRIVATE;
+    } else {
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+            size_t size = cursor_u8(&body);
+            cursor_skip(&body, 3);
+            take_build_id(&body, size, &mmap.build_id);
+        } else {
+            mmap.major = cursor_u32(&body);
+            mmap.minor = cursor_u32(&body);
+            mmap.inode = cursor_u64(&body);
+            mmap.generation = cursor_u64(&body);
+        }
+        mmap.protection = cursor_u32(&body);
+        mmap.flags = cursor_u32(&body);
+    }
+    mmap.path = cursor_string(&body);
+    return mmap;
+}
+
+struct comm_record comm_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct comm_record comm = {.is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC};
+    comm.pid = (int32_t)cursor_u32(&body);
+    comm.tid = (int32_t)cursor_u32(&body);
+    comm.name = cursor_string(&body);
+    return comm;
+}
+
+struct task_record task_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct task_record task;
+    task.pid = (int32_t)cursor_u32(&body);
+    task.parent_pid = (int32_t)cursor_u32(&body);
+    task.tid = (int32_t)cursor_u32(&body);
+    task.parent_tid = (int32_t)cursor_u32(&body);
+    task.time = cursor_u64(&body); // The first kernels left it out.
+    return task;
+}
+
+struct ksymbol_record ksymbol_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct ksymbol_record ksymbol;
+    ksymbol.address = cursor_u64(&body);
+    ksymbol.length = cursor_u32(&body);
+    ksymbol.kind = cursor_u16(&body);
+    ksymbol.is_removal = cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    ksymbol.name = cursor_string(&body);
+    return ksymbol;
+}
+
+struct build_id_entry build_id_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct build_id_entry entry = {.mode = record_mode(record)};
+    entry.pid = (int32_t)cursor_u32(&body);
+    struct cursor id = cursor_part(&body, BUILD_ID_MAX_SIZE);
+    size_t size = cursor_u8(&body);
+    take_build_id(&id, record->misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_MAX_SIZE, &entry.id);
+    cursor_skip(&body, 3);
+    entry.path = cursor_string(&body);
+    return entry;
+}
+
+uint64_t lost_decode(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    if (record->type == PERF_RECORD_LOST)
+        cursor_skip(&body, sizeof(uint64_t));
+    return cursor_u64(&body);
+}

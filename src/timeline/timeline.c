@@ -1,0 +1,254 @@
+#include "timeline/timeline.h"
+
+#include <sys/mman.h>
+
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "base/string_pool.h"
+#include "timeline/history.h"
+#include "timeline/lives.h"
+
+// Ids that no process has.
+#define KERNEL_ID (INT64_C(1) << 32)
+#define GUEST_KERNEL_ID (INT64_C(2) << 32)
+
+// A record that waits for its time.
+struct change {
+    uint64_t time;
+    struct record record; // Its bytes are at `offset` in the timeline's buffer.
+    size_t offset;
+};
+
+#define IS_EARLIER(a, b) ((a)->time < (b)->time)
+DEFINE_SORT(sort_changes, struct change, IS_EARLIER)
+
+struct timeline {
+    struct binaries *binaries;
+    VECTOR(struct change) changes;
+    struct buffer bytes, spare_bytes;
+    uint64_t open_from; // Earlier times may have been asked about.
+    struct string_pool comms;
+    struct lives lives;
+
+    // Views read these under the lock. The feeding thread needs it only to change them.
+    pthread_mutex_t lock;
+    struct history_table names, spaces;
+};
+
+struct error *timeline_create(struct binaries *binaries, struct timeline **ret)
+{
+    struct timeline *timeline = calloc(1, sizeof *timeline);
+    TRY_ALLOC(timeline);
+    timeline->binaries = binaries;
+    pthread_mutex_init(&timeline->lock, NULL);
+    *ret = timeline;
+    return NULL;
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    vector_free(&timeline->changes);
+    buffer_free(&timeline->bytes);
+    buffer_free(&timeline->spare_bytes);
+    string_pool_free(&timeline->comms);
+    lives_free(&timeline->lives);
+    history_table_free(&timeline->names);
+    history_table_free(&timeline->spaces);
+    pthread_mutex_destroy(&timeline->lock);
+    free(timeline);
+}
+
+static struct error *set_name(struct timeline *timeline, int32_t tid, const char *name,
+                              uint64_t time)
+{
+    LOCK_SCOPE(&timeline->lock);
+    return history_set(&timeline->names, tid, (struct version){.from = time, .name = name});
+}
+
+static struct error *set_space(struct timeline *timeline, int64_t id, struct address_space *space,
+                               uint64_t time)
+{
+    LOCK_SCOPE(&timeline->lock);
+    return history_set(&timeline->spaces, id, (struct version){.from = time, .space = space});
+}
+
+static struct error *map(struct timeline *timeline, int64_t id, const struct mapping *mapping,
+                         uint64_t time)
+{
+    struct address_space *space = NULL;
+    TRY(address_space_map(history_latest(&timeline->spaces, id).space, mapping, &space));
+    return set_space(timeline, id, space, time);
+}
+
+static uint64_t end_of(uint64_t start, uint64_t length)
+{
+    return start + MINIMUM(length, UINT64_MAX - start);
+}
+
+static struct error *apply_mmap(struct timeline *timeline, const struct record *record,
+                                uint64_t time)
+{
+    struct mmap_record mmap = mmap_decode(record);
+    if (mmap.mode == PERF_RECORD_MISC_GUEST_USER)
+        return NULL;
+    int64_t id = mmap.mode == PERF_RECORD_MISC_KERNEL         ? KERNEL_ID
+                 : mmap.mode == PERF_RECORD_MISC_GUEST_KERNEL ? GUEST_KERNEL_ID
+                                                              : mmap.pid;
+    // A recorder that may not see the kernel's addresses writes zeros.
+    if (id >= KERNEL_ID && !mmap.start && !mmap.length)
+        mmap.length = UINT64_MAX;
+    struct placed_binary placed;
+    TRY(binaries_for_mapping(timeline->binaries, &mmap, &placed));
+    struct mapping mapping = {mmap.start, end_of(mmap.start, mmap.length), placed.bias,
+                              placed.binary, mmap.protection & PROT_EXEC};
+    return map(timeline, id, &mapping, time);
+}
+
+static struct error *apply_ksymbol(struct timeline *timeline, const struct record *record,
+                                   uint64_t time)
+{
+    struct ksymbol_record ksymbol = ksymbol_decode(record);
+    struct placed_binary placed = {0};
+    if (!ksymbol.is_removal)
+        TRY(binaries_for_ksymbol(timeline->binaries, &ksymbol, &placed));
+    struct mapping mapping = {ksymbol.address, end_of(ksymbol.address, ksymbol.length), placed.bias,
+                              placed.binary, true};
+    return map(timeline, KERNEL_ID, &mapping, time);
+}
+
+// An exec leaves the old mappings, as in perf: until it returns, samples carry the old addresses.
+static struct error *apply_comm(struct timeline *timeline, const struct record *record,
+                                uint64_t time)
+{
+    struct comm_record comm = comm_decode(record);
+    const char *name = string_pool_intern(&timeline->comms, comm.name);
+    TRY_ALLOC(name);
+    TRY(lives_begin(&timeline->lives, comm.pid, comm.tid, time));
+    return set_name(timeline, comm.tid, name, time);
+}
+
+static struct error *apply_fork(struct timeline *timeline, const struct record *record,
+                                uint64_t time)
+{
+    struct task_record task = task_decode(record);
+    TRY(lives_begin(&timeline->lives, task.pid, task.tid, time));
+    TRY(set_name(timeline, task.tid, history_latest(&timeline->names, task.parent_tid).name, time));
+    if (task.pid == task.parent_pid || task.pid != task.tid)
+        return NULL;
+    bool is_synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+    struct address_space *inherited =
+        is_synthesized ? NULL : history_latest(&timeline->spaces, task.parent_pid).space;
+    return set_space(timeline, task.pid, address_space_share(inherited), time);
+}
+
+static struct error *apply_exit(struct timeline *timeline, const struct record *record,
+                                uint64_t time)
+{
+    return lives_end(&timeline->lives, task_decode(record).tid, time);
+}
+
+static struct error *(*const appliers[RECORD_FIRST_USER_TYPE])(struct timeline *timeline,
+                                                               const struct record *record,
+                                                               uint64_t time) = {
+    [PERF_RECORD_MMAP] = apply_mmap,       [PERF_RECORD_MMAP2] = apply_mmap,
+    [PERF_RECORD_KSYMBOL] = apply_ksymbol, [PERF_RECORD_COMM] = apply_comm,
+    [PERF_RECORD_FORK] = apply_fork,       [PERF_RECORD_EXIT] = apply_exit,
+};
+
+struct error *timeline_add(struct timeline *timeline, const struct record *record, uint64_t time)
+{
+    if (record->type >= COUNT_OF(appliers) || !appliers[record->type])
+        return NULL;
+    struct change change = {MAXIMUM(time, timeline->open_from), *record, timeline->bytes.size};
+    buffer_append_span(&timeline->bytes, record->bytes);
+    TRY_ALLOC(!timeline->bytes.failed && vector_push(&timeline->changes, change));
+    return NULL;
+}
+
+static struct error *forget_the_dead(struct timeline *timeline, uint64_t now)
+{
+    struct ending ending;
+    while (lives_take_forgotten(&timeline->lives, LIFE_OF_THREAD, now, &ending))
+        TRY(set_name(timeline, ending.id, NULL, ending.time));
+    while (lives_take_forgotten(&timeline->lives, LIFE_OF_PROCESS, now, &ending))
+        TRY(set_space(timeline, ending.id, NULL, ending.time));
+    return NULL;
+}
+
+static struct error *drop_changes(struct timeline *timeline, size_t count)
+{
+    vector_drop_front(&timeline->changes, count);
+    struct buffer kept = timeline->spare_bytes;
+    kept.size = 0;
+    VECTOR_FOR_EACH(change, &timeline->changes) {
+        size_t offset = kept.size;
+        buffer_append(&kept, timeline->bytes.bytes + change->offset, change->record.bytes.size);
+        change->offset = offset;
+    }
+    timeline->spare_bytes = timeline->bytes;
+    timeline->bytes = kept;
+    return buffer_check(&kept);
+}
+
+struct error *timeline_advance(struct timeline *timeline, uint64_t time)
+{
+    if (time < timeline->open_from)
+        return NULL;
+    TRY(buffer_check(&timeline->bytes));
+    TRY_ALLOC(sort_changes(timeline->changes.items, timeline->changes.count));
+    size_t applied = 0;
+    for (; applied < timeline->changes.count; applied++) {
+        struct change *change = &timeline->changes.items[applied];
+        if (change->time > time)
+            break;
+        change->record.bytes.bytes = timeline->bytes.bytes + change->offset;
+        TRY(forget_the_dead(timeline, change->time));
+        TRY(appliers[change->record.type](timeline, &change->record, change->time));
+    }
+    timeline->open_from = time + (time < UINT64_MAX);
+    TRY(forget_the_dead(timeline, time));
+    return applied ? drop_changes(timeline, applied) : NULL;
+}
+
+void timeline_retire(struct timeline *timeline, uint64_t time)
+{
+    LOCK_SCOPE(&timeline->lock);
+    history_retire(&timeline->names, time);
+    history_retire(&timeline->spaces, time);
+}
+
+void timeline_view_refresh(struct timeline_view *view, struct timeline *timeline)
+{
+    view->timeline = timeline;
+    view->generation++;
+}
+
+static __attribute__((noinline)) void look_up(struct timeline *timeline,
+                                              struct timeline_answer *answer, uint64_t time)
+{
+    uint64_t *from = &answer->from;
+    uint64_t *until = &answer->until;
+    struct thread_state *state = &answer->state;
+    LOCK_SCOPE(&timeline->lock);
+    state->comm = history_at(&timeline->names, answer->tid, time, from, until).name;
+    state->user = history_at(&timeline->spaces, answer->pid, time, from, until).space;
+    state->kernel = history_at(&timeline->spaces, KERNEL_ID, time, from, until).space;
+    state->guest_kernel = history_at(&timeline->spaces, GUEST_KERNEL_ID, time, from, until).space;
+    if (!state->comm && !answer->tid)
+        state->comm = "swapper";
+}
+
+const struct thread_state *timeline_view_thread(struct timeline_view *view, int32_t pid,
+                                                int32_t tid, uint64_t time)
+{
+    struct timeline_answer *answer = &view->answers[(uint32_t)tid % TIMELINE_VIEW_SLOTS];
+    if (UNLIKELY(answer->tid != tid || answer->pid != pid || time < answer->from ||
+                 time >= answer->until || answer->generation != view->generation)) {
+        *answer = (struct timeline_answer){
+            .pid = pid, .tid = tid, .until = UINT64_MAX, .generation = view->generation};
+        look_up(view->timeline, answer, time);
+    }
+    return &answer->state;
+}

@@ -1,7 +1,86 @@
+// Folded stacks: a line "thread;outer;inner weight" for each distinct stack, in order of names.
+#include "base/text.h"
+#include "output/flame/graph.h"
+#include "output/fold.h"
 #include "output/writers.h"
 
-// UNWRITTEN
+#define FLUSH_SIZE (256 * KIB)
+
+// Readers take a number at the end of the last name for a second weight. Gives the space before it.
+static const char *space_before_final_number(const char *name)
+{
+    const char *space = strrchr(name, ' ');
+    return space && space[1] && space[1 + strspn(space + 1, "0123456789.")] == 0 ? space : NULL;
+}
+
+// NULL without memory.
+static const char *escape_name(const char *name, struct buffer *scratch, struct arena *arena)
+{
+    scratch->size = 0;
+    text_printable(scratch, name);
+    const char *printable = buffer_string(scratch);
+    const char *space = space_before_final_number(printable);
+    char *escaped = NULL;
+    if (!space && !strchr(printable, ';'))
+        escaped = arena_string(arena, printable);
+    else if ((escaped = ARENA_NEW(arena, char, 4 * scratch->size + 1))) {
+        char *end = escaped;
+        for (const char *at = printable; *at; at++) {
+            if (*at == ';' || at == space)
+                end = stpcpy(end, *at == ';' ? "\\x3b" : "\\x20");
+            else
+                *end++ = *at;
+        }
+    }
+    return scratch->failed ? NULL : escaped;
+}
+
+static struct error *write_lines(const struct flame_graph *graph, const char *const *names,
+                                 const struct destination *to)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    SCOPED(buffer_free) struct buffer stack = {0};
+    SCOPED_VECTOR(size_t) lengths = {0}; // Of `stack` at each depth.
+    VECTOR_FOR_EACH(box, &graph->boxes) {
+        lengths.count = box->depth;
+        if (box->depth) {
+            stack.size = *vector_last(&lengths);
+            if (box->depth > 1)
+                buffer_char(&stack, ';');
+            buffer_text(&stack, names[box->function]);
+        }
+        TRY_ALLOC(!stack.failed && vector_push(&lengths, stack.size));
+        if (!box->self)
+            continue;
+        buffer_append_span(&out, buffer_span(&stack));
+        buffer_char(&out, ' ');
+        text_unsigned(&out, box->self, 0, ' ');
+        buffer_char(&out, '\n');
+        if (out.size >= FLUSH_SIZE)
+            TRY(destination_flush(to, &out));
+    }
+    return destination_flush(to, &out);
+}
+
 struct error *write_folded(const struct conversion *conversion)
 {
-    return error_new("%s: not written yet", conversion->to.name);
+    SCOPED(profile_free) struct profile profile = {0};
+    struct profile_request request = {.stacks = true, .comms = true};
+    TRY(profile_collect(conversion->inputs, &request, &profile));
+    uint32_t event = 0;
+    TRY(fold_sole_event(conversion->inputs.items[0], &profile, "folded", &event));
+
+    SCOPED(flame_graph_free) struct flame_graph graph = {0};
+    graph.tree.has_thread_frames = true;
+    graph.tree.is_reversed = conversion->reverse;
+    TRY(flame_graph_add(&graph, &profile, event, SIDE_NEW));
+    TRY(flame_graph_arrange(&graph));
+
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(buffer_free) struct buffer scratch = {0};
+    const char **names = ARENA_NEW(&arena, const char *, graph.tree.functions.count + 1);
+    TRY_ALLOC(names);
+    for (size_t i = 0; i < graph.tree.functions.count; i++)
+        TRY_ALLOC(names[i] = escape_name(graph.tree.functions.items[i].name, &scratch, &arena));
+    return write_lines(&graph, names, &conversion->to);
 }

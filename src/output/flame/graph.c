@@ -1,0 +1,96 @@
+#include "output/flame/graph.h"
+
+#include "base/sort.h"
+
+struct error *flame_graph_add(struct flame_graph *graph, const struct profile *profile,
+                              uint32_t event, unsigned side)
+{
+    AUTO_FREE uint32_t *nodes = NULL;
+    TRY(flame_tree_add(&graph->tree, profile, event, &nodes));
+    TRY_ALLOC(vector_resize(&graph->boxes, graph->tree.nodes.count));
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        if (nodes[i] == PROFILE_NONE)
+            continue;
+        graph->boxes.items[nodes[i]].self += profile->entries.items[i].weight;
+        graph->boxes.items[nodes[i]].total[side] += profile->entries.items[i].weight;
+    }
+    return NULL;
+}
+
+static bool function_before(const struct flame_function *const *a,
+                            const struct flame_function *const *b)
+{
+    int order = strcmp((*a)->name, (*b)->name);
+    return order ? order < 0 : (*a)->kind < (*b)->kind;
+}
+DEFINE_SORT(sort_functions, const struct flame_function *, function_before)
+
+struct slot {
+    uint32_t size;         // Of the node's subtree.
+    uint32_t used;         // Of that, by the children that have a position.
+    uint32_t position;     // Counted from the parent's at first, then from the root's.
+    uint32_t next_in_line; // The next node of the same function, or FLAME_ROOT.
+};
+
+// Going through the functions by name visits the children of every node in order.
+static struct error *position_siblings(const struct flame_graph *graph, struct slot *slots)
+{
+    const struct flame_tree *tree = &graph->tree;
+    AUTO_FREE uint32_t *first_nodes = calloc(tree->functions.count + 1, sizeof *first_nodes);
+    SCOPED_VECTOR(const struct flame_function *) by_name = {0};
+    TRY_ALLOC(first_nodes);
+    VECTOR_FOR_EACH(function, &tree->functions)
+        TRY_ALLOC(vector_push(&by_name, function));
+    TRY_ALLOC(sort_functions(by_name.items, by_name.count));
+
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        uint32_t *first = &first_nodes[graph->boxes.items[node].function];
+        slots[node].next_in_line = *first;
+        *first = node;
+    }
+    VECTOR_FOR_EACH(function, &by_name) {
+        uint32_t node = first_nodes[*function - tree->functions.items];
+        for (; node != FLAME_ROOT; node = slots[node].next_in_line) {
+            struct slot *parent = &slots[tree->nodes.items[node].parent];
+            slots[node].position = 1 + parent->used;
+            parent->used += slots[node].size;
+        }
+    }
+    return NULL;
+}
+
+struct error *flame_graph_arrange(struct flame_graph *graph)
+{
+    const struct flame_node *nodes = graph->tree.nodes.items;
+    struct flame_box *boxes = graph->boxes.items;
+    size_t count = graph->boxes.count;
+    AUTO_FREE struct slot *slots = calloc(count, sizeof *slots);
+    AUTO_FREE struct flame_box *arranged = calloc(count, sizeof *arranged);
+    TRY_ALLOC(slots && arranged);
+
+    for (size_t node = count - 1; node > FLAME_ROOT; node--) {
+        boxes[node].function = graph->tree.frames.items[nodes[node].frame].function;
+        slots[nodes[node].parent].size += ++slots[node].size;
+        for (unsigned side = 0; side < SIDE_COUNT; side++)
+            boxes[nodes[node].parent].total[side] += boxes[node].total[side];
+    }
+    TRY(position_siblings(graph, slots));
+
+    boxes[FLAME_ROOT].function = PROFILE_NONE;
+    arranged[0] = boxes[FLAME_ROOT];
+    for (size_t node = 1; node < count; node++) {
+        slots[node].position += slots[nodes[node].parent].position;
+        boxes[node].depth = boxes[nodes[node].parent].depth + 1;
+        arranged[slots[node].position] = boxes[node];
+    }
+    free(boxes);
+    graph->boxes.items = MOVE(arranged);
+    graph->boxes.capacity = count;
+    return NULL;
+}
+
+void flame_graph_free(struct flame_graph *graph)
+{
+    flame_tree_free(&graph->tree);
+    vector_free(&graph->boxes);
+}

@@ -1,0 +1,211 @@
+#include "output/flame/tree.h"
+
+#include "output/fold.h"
+
+// Where a node of the profile last went in the tree.
+struct placement {
+    uint32_t base; // The node that its outermost frame hung from.
+    uint32_t node; // FLAME_ROOT if it has not been placed.
+};
+
+struct merger {
+    struct flame_tree *tree;
+    const struct profile *profile;
+    // The tree's frame for each frame, thread and stack end of the profile, plus 1; 0 until needed.
+    uint32_t *frames, *thread_frames;
+    uint32_t flaw_frames[STACK_END_BROKEN + 1];
+    struct placement *placements;
+    VECTOR(uint32_t) unplaced;
+    struct arena arena;
+};
+
+static void merger_free(struct merger *merger)
+{
+    vector_free(&merger->unplaced);
+    arena_free(&merger->arena);
+}
+
+static bool pool_string(struct flame_tree *tree, const char **text)
+{
+    return !*text || (*text = string_pool_intern(&tree->strings, *text));
+}
+
+static struct error *intern_frame(struct flame_tree *tree, struct flame_function function,
+                                  struct flame_frame frame, uint32_t *ret)
+{
+    if (tree->detail < FLAME_BY_KIND)
+        function.kind = FLAME_USER;
+    if (tree->detail < FLAME_BY_SOURCE) {
+        function.binary = NULL;
+        frame = (struct flame_frame){0};
+    }
+    TRY_ALLOC(function.name && pool_string(tree, &function.name) &&
+              pool_string(tree, &function.binary) && pool_string(tree, &frame.file));
+
+    bool added = false;
+    uint32_t *id = flame_function_ids_insert(&tree->function_ids, function, &added);
+    TRY_ALLOC(id);
+    if (added) {
+        *id = (uint32_t)tree->functions.count;
+        TRY_ALLOC(vector_push(&tree->functions, function));
+    }
+    frame.function = *id;
+    TRY_ALLOC(id = flame_frame_ids_insert(&tree->frame_ids, frame, &added));
+    if (added) {
+        *id = (uint32_t)tree->frames.count;
+        TRY_ALLOC(vector_push(&tree->frames, frame));
+    }
+    *ret = *id;
+    return NULL;
+}
+
+// Moves `node` to its child for `frame`.
+static struct error *descend(struct flame_tree *tree, uint32_t frame, uint32_t *node)
+{
+    bool added = false;
+    uint32_t *child = flame_node_ids_insert(&tree->node_ids, (uint64_t)*node << 32 | frame, &added);
+    TRY_ALLOC(child);
+    if (added) {
+        *child = (uint32_t)tree->nodes.count;
+        TRY_ALLOC(vector_push(&tree->nodes, (struct flame_node){*node, frame}));
+    }
+    *node = *child;
+    return NULL;
+}
+
+// Its name is NULL without memory.
+static struct flame_function describe_function(struct merger *merger, uint32_t index)
+{
+    const struct profile_function *function = &merger->profile->functions.items[index];
+    struct flame_function shown = {
+        .name = profile_function_name(merger->profile, index),
+        .kind = function->is_kernel ? FLAME_KERNEL : FLAME_USER,
+    };
+    if (function->binary != PROFILE_NONE)
+        shown.binary = merger->profile->binaries.items[function->binary].binary->short_name;
+    if (shown.binary && strcmp(shown.binary, "[off-cpu]") == 0)
+        shown.kind = FLAME_WAIT;
+    if (!shown.name && !shown.binary)
+        shown.name = "[unknown]";
+    else if (!shown.name)
+        shown.name = shown.binary[0] == '[' ? shown.binary
+                                            : arena_printf(&merger->arena, "[%s]", shown.binary);
+    return shown;
+}
+
+static struct error *descend_to_code(struct merger *merger, uint32_t stack, uint32_t *node)
+{
+    const struct profile *profile = merger->profile;
+    uint32_t index = profile->nodes.items[stack].frame;
+    uint32_t *known = &merger->frames[index];
+    if (!*known) {
+        const struct profile_frame *frame = &profile->frames.items[index];
+        struct flame_frame shown = {
+            .file = frame->file,
+            .line = frame->line,
+            .is_inlined = profile->functions.items[frame->function].is_inlined,
+        };
+        TRY(intern_frame(merger->tree, describe_function(merger, frame->function), shown, known));
+        ++*known;
+    }
+    return descend(merger->tree, *known - 1, node);
+}
+
+static struct error *descend_to_thread(struct merger *merger, const struct profile_entry *entry,
+                                       uint32_t *node)
+{
+    if (!merger->tree->has_thread_frames)
+        return NULL;
+    uint32_t *known = &merger->thread_frames[entry->thread];
+    if (!*known) {
+        struct flame_function thread = {merger->profile->threads.items[entry->thread].comm, NULL,
+                                        FLAME_THREAD};
+        TRY(intern_frame(merger->tree, thread, (struct flame_frame){0}, known));
+        ++*known;
+    }
+    return descend(merger->tree, *known - 1, node);
+}
+
+static struct error *descend_to_flaw(struct merger *merger, const struct profile_entry *entry,
+                                     uint32_t *node)
+{
+    const char *flaw = fold_stack_flaw(entry);
+    if (!flaw)
+        return NULL;
+    uint32_t *known = &merger->flaw_frames[entry->stack_end];
+    if (!*known) {
+        struct flame_function mark = {arena_printf(&merger->arena, "[%s stack]", flaw), NULL,
+                                      FLAME_FLAW};
+        TRY(intern_frame(merger->tree, mark, (struct flame_frame){0}, known));
+        ++*known;
+    }
+    return descend(merger->tree, *known - 1, node);
+}
+
+static struct error *place_reversed(struct merger *merger, const struct profile_entry *entry,
+                                    uint32_t *node)
+{
+    const struct profile_node *stacks = merger->profile->nodes.items;
+    for (uint32_t stack = entry->stack; stack != PROFILE_NONE; stack = stacks[stack].caller)
+        TRY(descend_to_code(merger, stack, node));
+    TRY(descend_to_flaw(merger, entry, node));
+    return descend_to_thread(merger, entry, node);
+}
+
+static struct error *place(struct merger *merger, const struct profile_entry *entry, uint32_t *node)
+{
+    TRY(descend_to_thread(merger, entry, node));
+    TRY(descend_to_flaw(merger, entry, node));
+    uint32_t base = *node;
+    const struct profile_node *stacks = merger->profile->nodes.items;
+    for (uint32_t stack = entry->stack; stack != PROFILE_NONE; stack = stacks[stack].caller) {
+        struct placement known = merger->placements[stack];
+        if (known.node != FLAME_ROOT && known.base == base) {
+            *node = known.node;
+            break;
+        }
+        TRY_ALLOC(vector_push(&merger->unplaced, stack));
+    }
+    while (merger->unplaced.count) {
+        uint32_t stack = merger->unplaced.items[--merger->unplaced.count];
+        TRY(descend_to_code(merger, stack, node));
+        merger->placements[stack] = (struct placement){base, *node};
+    }
+    return NULL;
+}
+
+struct error *flame_tree_add(struct flame_tree *tree, const struct profile *profile, uint32_t event,
+                             uint32_t **ret_nodes)
+{
+    if (!tree->nodes.count)
+        TRY_ALLOC(vector_push(&tree->nodes, (struct flame_node){PROFILE_NONE, PROFILE_NONE}));
+    SCOPED(merger_free) struct merger merger = {tree, profile};
+    merger.frames = ARENA_NEW(&merger.arena, uint32_t, profile->frames.count + 1);
+    merger.thread_frames = ARENA_NEW(&merger.arena, uint32_t, profile->threads.count + 1);
+    merger.placements = ARENA_NEW(&merger.arena, struct placement, profile->nodes.count + 1);
+    AUTO_FREE uint32_t *nodes = calloc(profile->entries.count + 1, sizeof *nodes);
+    TRY_ALLOC(merger.frames && merger.thread_frames && merger.placements && nodes);
+
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const struct profile_entry *entry = &profile->entries.items[i];
+        if (event != PROFILE_NONE && entry->event != event)
+            nodes[i] = PROFILE_NONE;
+        else if (tree->is_reversed)
+            TRY(place_reversed(&merger, entry, &nodes[i]));
+        else
+            TRY(place(&merger, entry, &nodes[i]));
+    }
+    *ret_nodes = MOVE(nodes);
+    return NULL;
+}
+
+void flame_tree_free(struct flame_tree *tree)
+{
+    vector_free(&tree->functions);
+    vector_free(&tree->frames);
+    vector_free(&tree->nodes);
+    string_pool_free(&tree->strings);
+    flame_function_ids_free(&tree->function_ids);
+    flame_frame_ids_free(&tree->frame_ids);
+    flame_node_ids_free(&tree->node_ids);
+}

@@ -1,0 +1,76 @@
+// The stacks of one or more profiles, merged by what a viewer shows of each frame.
+#pragma once
+
+#include "base/string_pool.h"
+#include "profile/profile.h"
+
+// web/profile.js numbers them alike.
+enum flame_kind {
+    FLAME_USER,
+    FLAME_KERNEL,
+    FLAME_WAIT,
+    FLAME_FLAW, // Stands for the missing outer frames of a cut or broken stack.
+    FLAME_THREAD,
+};
+
+// What keeps frames apart. Each includes those before it.
+enum flame_detail {
+    FLAME_BY_NAME,
+    FLAME_BY_KIND,
+    FLAME_BY_SOURCE, // The binary, the line, and whether it was inlined.
+};
+
+struct flame_function {
+    const char *name;
+    const char *binary; // May be NULL.
+    enum flame_kind kind;
+};
+
+struct flame_frame {
+    const char *file; // May be NULL.
+    uint32_t function, line;
+    bool is_inlined;
+};
+
+struct flame_node {
+    uint32_t parent; // Has a lower index.
+    uint32_t frame;
+};
+
+// The empty stack. It has neither parent nor frame.
+#define FLAME_ROOT 0
+
+// Strings are pooled, so their addresses stand for them.
+#define FLAME_FUNCTION_HASH(key) hash_pair((uintptr_t)(key).name, (uintptr_t)(key).binary)
+#define FLAME_FUNCTIONS_EQUAL(a, b)                                                                \
+    ((a).name == (b).name && (a).binary == (b).binary && (a).kind == (b).kind)
+DEFINE_MAP(flame_function_ids, struct flame_function, uint32_t, FLAME_FUNCTION_HASH,
+           FLAME_FUNCTIONS_EQUAL)
+#define FLAME_FRAME_HASH(key) hash_pair((key).function, (uintptr_t)(key).file + (key).line)
+#define FLAME_FRAMES_EQUAL(a, b)                                                                   \
+    ((a).function == (b).function && (a).file == (b).file && (a).line == (b).line &&               \
+     (a).is_inlined == (b).is_inlined)
+DEFINE_MAP(flame_frame_ids, struct flame_frame, uint32_t, FLAME_FRAME_HASH, FLAME_FRAMES_EQUAL)
+DEFINE_MAP(flame_node_ids, uint64_t, uint32_t, hash_u64, EQUAL_VALUES)
+
+// Set the options, and leave the rest zero.
+struct flame_tree {
+    enum flame_detail detail;
+    bool has_thread_frames; // A stack's outermost frame is the name of its thread.
+    bool is_reversed;       // The innermost frames are next to the root.
+
+    VECTOR(struct flame_function) functions;
+    VECTOR(struct flame_frame) frames;
+    VECTOR(struct flame_node) nodes;
+
+    struct string_pool strings;
+    struct flame_function_ids function_ids;
+    struct flame_frame_ids frame_ids;
+    struct flame_node_ids node_ids;
+};
+
+// Adds the stacks of one event, or of all for PROFILE_NONE. The caller frees `ret_nodes`, which
+// gives the node of each of the profile's entries, or PROFILE_NONE for those of other events.
+MUST_USE struct error *flame_tree_add(struct flame_tree *tree, const struct profile *profile,
+                                      uint32_t event, uint32_t **ret_nodes);
+void flame_tree_free(struct flame_tree *tree);

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/parallel.h"
+#include "base/vector.h"
 
 // Pieces are deflated apart. Each ends on a byte boundary, so together they are one stream.
 #define PIECE_SIZE (256 * KIB)
@@ -19,8 +20,7 @@ struct piece {
 
 struct compression {
     struct parallel_work work;
-    struct piece *pieces;
-    size_t piece_count;
+    VECTOR(struct piece) pieces;
     int level;
 };
 
@@ -28,7 +28,7 @@ static struct error *deflate_piece(struct parallel_work *self, unsigned worker, 
 {
     (void)worker;
     struct compression *compression = CONTAINER_OF(self, struct compression, work);
-    struct piece *piece = &compression->pieces[index];
+    struct piece *piece = &compression->pieces.items[index];
     piece->checksum = (uint32_t)crc32_z(0, piece->input.bytes, piece->input.size);
 
     z_stream stream = {.next_in = piece->input.bytes, .avail_in = (uInt)piece->input.size};
@@ -36,7 +36,7 @@ static struct error *deflate_piece(struct parallel_work *self, unsigned worker, 
                            Z_DEFAULT_STRATEGY) == Z_OK);
     stream.avail_out = (uInt)deflateBound(&stream, piece->input.size) + FLUSH_ROOM;
     stream.next_out = buffer_reserve(&piece->deflated, stream.avail_out);
-    bool is_last = index + 1 == compression->piece_count;
+    bool is_last = index + 1 == compression->pieces.count;
     int status = stream.next_out ? deflate(&stream, is_last ? Z_FINISH : Z_SYNC_FLUSH) : Z_OK;
     piece->deflated.size = stream.total_out;
     deflateEnd(&stream);
@@ -48,31 +48,37 @@ static struct error *deflate_piece(struct parallel_work *self, unsigned worker, 
 
 static void compression_free(struct compression *compression)
 {
-    for (size_t i = 0; compression->pieces && i < compression->piece_count; i++)
-        buffer_free(&compression->pieces[i].deflated);
-    free(compression->pieces);
+    VECTOR_FOR_EACH(piece, &compression->pieces)
+        buffer_free(&piece->deflated);
+    vector_free(&compression->pieces);
 }
 
-struct error *gzip_compress(struct span input, int level, unsigned jobs, struct buffer *out)
+struct error *gzip_compress(const struct buffer *parts, size_t part_count, int level, unsigned jobs,
+                            struct buffer *out)
 {
     SCOPED(compression_free) struct compression compression = {{deflate_piece}, .level = level};
-    compression.piece_count = input.size / PIECE_SIZE + 1;
-    TRY_ALLOC(compression.pieces = calloc(compression.piece_count, sizeof(struct piece)));
-    struct cursor rest = cursor_over(input, false);
-    for (size_t i = 0; i < compression.piece_count; i++)
-        compression.pieces[i].input = cursor_span(&rest, MINIMUM(PIECE_SIZE, cursor_left(&rest)));
-    TRY(parallel_for(jobs, compression.piece_count, &compression.work));
+    for (const struct buffer *part = parts; part < parts + part_count; part++) {
+        TRY(buffer_check(part));
+        for (size_t at = 0; at < part->size; at += PIECE_SIZE) {
+            struct span input = {part->bytes + at, MINIMUM(PIECE_SIZE, part->size - at)};
+            TRY_ALLOC(vector_push(&compression.pieces, (struct piece){input}));
+        }
+    }
+    if (!compression.pieces.count)
+        TRY_ALLOC(vector_resize(&compression.pieces, 1));
+    TRY(parallel_for(jobs, compression.pieces.count, &compression.work));
 
     // The magic number, "deflate", no flags, no time, no hint, "Unix".
     static const uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
     buffer_append(out, header, sizeof header);
     uLong checksum = 0;
-    for (size_t i = 0; i < compression.piece_count; i++) {
-        const struct piece *piece = &compression.pieces[i];
+    size_t size = 0;
+    VECTOR_FOR_EACH(piece, &compression.pieces) {
         buffer_append_span(out, buffer_span(&piece->deflated));
         checksum = crc32_combine(checksum, piece->checksum, (z_off_t)piece->input.size);
+        size += piece->input.size;
     }
     buffer_u32(out, htole32((uint32_t)checksum));
-    buffer_u32(out, htole32((uint32_t)input.size));
+    buffer_u32(out, htole32((uint32_t)size));
     return buffer_check(out);
 }

@@ -48,9 +48,7 @@ const char *fold_title(struct recording_list inputs, struct arena *arena)
                              : arena_printf(arena, "%s and %zu more", name, inputs.count - 1);
 }
 
-const char *fold_stack_flaw(const struct profile_entry *entry)
+const char *fold_stack_flaw(enum stack_end end)
 {
-    return entry->stack_end == STACK_END_CUT      ? "cut"
-           : entry->stack_end == STACK_END_BROKEN ? "broken"
-                                                  : NULL;
+    return end == STACK_END_CUT ? "[cut stack]" : end == STACK_END_BROKEN ? "[broken stack]" : NULL;
 }

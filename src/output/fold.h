@@ -23,5 +23,5 @@ MUST_USE struct error *fold_sole_event(const struct recording *recording,
 // The file's name without its folders, and how many inputs follow it. NULL without memory.
 MUST_USE const char *fold_title(struct recording_list inputs, struct arena *arena);
 
-// "cut" or "broken" for a stack that lacks its outer frames, otherwise NULL.
-const char *fold_stack_flaw(const struct profile_entry *entry);
+// The name that stands for the missing outer frames of a stack, or NULL if none are missing.
+const char *fold_stack_flaw(enum stack_end end);

@@ -129,12 +129,12 @@ static struct error *descend_to_thread(struct merger *merger, const struct profi
 static struct error *descend_to_flaw(struct merger *merger, const struct profile_entry *entry,
                                      uint32_t *node)
 {
-    const char *flaw = fold_stack_flaw(entry);
+    const char *flaw = fold_stack_flaw(entry->stack_end);
     if (!flaw)
         return NULL;
     uint32_t *known = &merger->flaw_frames[entry->stack_end];
     if (!*known) {
-        struct flame_function mark = {arena_printf(&merger->arena, "[%s stack]", flaw), NULL,
+        struct flame_function mark = {flaw, NULL,
                                       FLAME_FLAW};
         TRY(intern_frame(merger->tree, mark, (struct flame_frame){0}, known));
         ++*known;

@@ -1,7 +1,0 @@
-#include "output/writers.h"
-
-// UNWRITTEN
-struct error *write_pprof(const struct conversion *conversion)
-{
-    return error_new("%s: not written yet", conversion->to.name);
-}

@@ -74,13 +74,13 @@ static bool is_control(const uint8_t *character)
            (character[0] == 0xc2 && character[1] < 0xa0);
 }
 
-void text_printable(struct buffer *out, const char *text)
+static void put_escaped(struct buffer *out, const char *text, bool keeps_controls)
 {
     const uint8_t *plain = (const uint8_t *)text;
     const uint8_t *end = plain + strlen(text);
     for (const uint8_t *at = plain; at < end;) {
         size_t length = utf8_length(at, (size_t)(end - at));
-        if (LIKELY(length && !is_control(at))) {
+        if (LIKELY(length && (keeps_controls || !is_control(at)))) {
             at += length;
             continue;
         }
@@ -90,6 +90,16 @@ void text_printable(struct buffer *out, const char *text)
         plain = ++at;
     }
     buffer_append(out, plain, (size_t)(end - plain));
+}
+
+void text_printable(struct buffer *out, const char *text)
+{
+    put_escaped(out, text, false);
+}
+
+void text_utf8(struct buffer *out, const char *text)
+{
+    put_escaped(out, text, true);
 }
 
 void text_json_bytes(struct buffer *out, struct span text)

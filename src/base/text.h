@@ -14,6 +14,8 @@ size_t utf8_length(const uint8_t *bytes, size_t left);
 
 // Control characters (C0, DEL and C1) and bytes that are not UTF-8 become `\xNN`.
 void text_printable(struct buffer *out, const char *text);
+// Only bytes that are not UTF-8 become `\xNN`.
+void text_utf8(struct buffer *out, const char *text);
 // A quoted JSON string that is also safe inside an HTML script element. JSON cannot carry bytes
 // that are not UTF-8, so each becomes the four characters `\xNN`.
 void text_json(struct buffer *out, const char *text);

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 struct flame_side {
-    const struct recording *recording;
+    struct recording *recording;
     const struct profile *profile; // Collected with `stacks`.
     uint32_t event;                // In the profile.
 };

@@ -135,7 +135,7 @@ static struct error *descend_to_flaw(struct merger *merger, const struct profile
     uint32_t *known = &merger->flaw_frames[entry->stack_end];
     if (!*known) {
         struct flame_function mark = {flaw, NULL,
-                                      FLAME_FLAW};
+                                      FLAME_GAP};
         TRY(intern_frame(merger->tree, mark, (struct flame_frame){0}, known));
         ++*known;
     }
@@ -196,6 +196,60 @@ struct error *flame_tree_add(struct flame_tree *tree, const struct profile *prof
             TRY(place(&merger, entry, &nodes[i]));
     }
     *ret_nodes = MOVE(nodes);
+    return NULL;
+}
+
+struct pruning {
+    const struct flame_node *nodes; // Of the whole tree.
+    size_t count;
+    const uint64_t *samples;
+    uint64_t *totals;
+    uint32_t *anchors; // The new node of the nearest ancestor that is kept.
+    uint32_t *moved;
+    uint32_t gap_frame;
+};
+
+static struct error *regrow(struct flame_tree *tree, const struct pruning *old, uint64_t fewest)
+{
+    tree->nodes.count = 0;
+    flame_node_ids_clear(&tree->node_ids);
+    TRY_ALLOC(vector_push(&tree->nodes, old->nodes[FLAME_ROOT]));
+    for (size_t i = 1; i < old->count; i++) {
+        struct flame_node node = old->nodes[i];
+        old->moved[i] = old->anchors[i] = old->anchors[node.parent];
+        if (old->totals[i] >= fewest) {
+            TRY(descend(tree, node.frame, &old->anchors[i]));
+            old->moved[i] = old->anchors[i];
+        } else if (old->samples[i]) {
+            if (node.parent != FLAME_ROOT && old->totals[node.parent] < fewest)
+                TRY(descend(tree, old->gap_frame, &old->moved[i]));
+            TRY(descend(tree, node.frame, &old->moved[i]));
+        }
+    }
+    return NULL;
+}
+
+struct error *flame_tree_prune(struct flame_tree *tree, const uint64_t *samples, size_t limit,
+                               uint32_t **ret_nodes, uint64_t *ret_fewest)
+{
+    size_t count = tree->nodes.count;
+    AUTO_FREE uint64_t *totals = calloc(count, sizeof *totals);
+    AUTO_FREE uint32_t *anchors = calloc(count, sizeof *anchors);
+    AUTO_FREE uint32_t *moved = calloc(count, sizeof *moved);
+    TRY_ALLOC(totals && anchors && moved);
+    AUTO_FREE struct flame_node *nodes = MOVE(tree->nodes.items);
+    vector_free(&tree->nodes);
+    for (size_t node = count - 1; node > FLAME_ROOT; node--)
+        totals[nodes[node].parent] += totals[node] += samples[node];
+
+    struct pruning old = {nodes, count, samples, totals, anchors, moved};
+    struct flame_function gap = {"[rare calls]", NULL, FLAME_GAP};
+    TRY(intern_frame(tree, gap, (struct flame_frame){0}, &old.gap_frame));
+    *ret_fewest = 1;
+    do {
+        TRY(regrow(tree, &old, *ret_fewest *= 2));
+    } while (tree->nodes.count > limit && *ret_fewest <= totals[FLAME_ROOT]);
+    *ret_nodes = MOVE(moved);
     return NULL;
 }
 

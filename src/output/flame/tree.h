@@ -9,7 +9,7 @@ enum flame_kind {
     FLAME_USER,
     FLAME_KERNEL,
     FLAME_WAIT,
-    FLAME_FLAW, // Stands for the missing outer frames of a cut or broken stack.
+    FLAME_GAP, // Stands for frames that are missing, such as the outer ones of a cut stack.
     FLAME_THREAD,
 };
 
@@ -73,4 +73,9 @@ struct flame_tree {
 // gives the node of each of the profile's entries, or PROFILE_NONE for those of other events.
 MUST_USE struct error *flame_tree_add(struct flame_tree *tree, const struct profile *profile,
                                       uint32_t event, uint32_t **ret_nodes);
+// Shrinks a tree towards `limit` nodes by putting one frame "[rare calls]" in place of the callers
+// that have fewer than `ret_fewest` samples. Every stack keeps its innermost frame. `samples` gives
+// those that end in each node. The caller frees `ret_nodes`, which says where such nodes went.
+MUST_USE struct error *flame_tree_prune(struct flame_tree *tree, const uint64_t *samples,
+                                        size_t limit, uint32_t **ret_nodes, uint64_t *ret_fewest);
 void flame_tree_free(struct flame_tree *tree);

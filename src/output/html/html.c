@@ -1,7 +1,52 @@
+// The interactive report: all events and threads, over time, in one page.
+#include "output/html/page.h"
 #include "output/writers.h"
 
-// UNWRITTEN
+// Where a header does not say how long the recording is. Slots are joined once that is known.
+#define DEFAULT_TIME_STEP (NANOSECONDS_PER_SECOND / 1000)
+
+static uint64_t choose_time_step(struct recording_list inputs)
+{
+    uint64_t first = UINT64_MAX;
+    uint64_t last = 0;
+    for (size_t i = 0; i < inputs.count; i++) {
+        const struct header *header = recording_header(inputs.items[i]);
+        if (header->last_sample_time <= header->first_sample_time ||
+            recording_options(inputs.items[i])->filter.time)
+            return DEFAULT_TIME_STEP;
+        first = MINIMUM(first, header->first_sample_time);
+        last = MAXIMUM(last, header->last_sample_time);
+    }
+    return page_time_step(last - first);
+}
+
 struct error *write_html(const struct conversion *conversion)
 {
-    return error_new("%s: not written yet", conversion->to.name);
+    struct recording_list inputs = conversion->inputs;
+    struct profile_request request = {
+        .stacks = true,
+        .lines = true,
+        .comms = true,
+        .pids = true,
+        .tids = true,
+        .hosts = inputs.count > 1,
+        .time_step = choose_time_step(inputs),
+    };
+    SCOPED(profile_free) struct profile profile = {0};
+    TRY(profile_collect(inputs, &request, &profile));
+
+    SCOPED(page_stacks_free) struct page_stacks stacks = {.time_step = request.time_step};
+    stacks.tree.detail = FLAME_BY_SOURCE;
+    stacks.tree.has_thread_frames = true;
+    TRY(page_stacks_add(&stacks, &profile, PROFILE_NONE, 0));
+    TRY(page_stacks_finish(&stacks));
+
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *title = fold_title(inputs, &arena);
+    struct measure *measures = ARENA_NEW(&arena, struct measure, profile.events.count + 1);
+    TRY_ALLOC(title && measures);
+    for (uint32_t event = 0; event < profile.events.count; event++)
+        measures[event] = fold_measure(inputs.items[0], &profile, event);
+    struct page page = {title, &stacks, inputs, measures, profile.events.count, &profile};
+    return page_write(&page, &conversion->to);
 }

@@ -1,0 +1,17 @@
+// Draws a flame graph as an SVG file. Its script adds zoom and search.
+#pragma once
+
+#include "base/file.h"
+#include "output/flame/graph.h"
+#include "output/fold.h"
+
+struct flame_picture {
+    const struct flame_graph *graph; // Arranged.
+    const char *title;
+    struct measure measure;
+    uint64_t samples[SIDE_COUNT];
+    bool is_differential;
+};
+
+MUST_USE struct error *flame_picture_write(const struct flame_picture *picture,
+                                           const struct destination *to);

@@ -1,0 +1,123 @@
+#include "output/html/page_stacks.h"
+
+#include "base/sort.h"
+
+#define SHORTEST_STEP 10000
+#define MOST_SLOTS 4000
+#define MOST_NODES 400000
+#define MOST_ENTRIES 1500000
+
+// 1, 2, 10, 20, 100...: each divides the next, so slots can be joined.
+static uint64_t growth_after(uint64_t step)
+{
+    while (step >= 10)
+        step /= 10;
+    return step == 1 ? 2 : 5;
+}
+
+uint64_t page_time_step(uint64_t duration)
+{
+    uint64_t step = SHORTEST_STEP;
+    while (duration / step >= MOST_SLOTS)
+        step *= growth_after(step);
+    return step;
+}
+
+struct error *page_stacks_add(struct page_stacks *stacks, const struct profile *profile,
+                              uint32_t event, uint32_t as_event)
+{
+    AUTO_FREE uint32_t *nodes = NULL;
+    TRY(flame_tree_add(&stacks->tree, profile, event, &nodes));
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        if (nodes[i] == PROFILE_NONE)
+            continue;
+        const struct profile_entry *entry = &profile->entries.items[i];
+        struct page_entry added = {
+            .event = event == PROFILE_NONE ? entry->event : as_event,
+            .thread = event == PROFILE_NONE ? entry->thread : 0,
+            .time_slot = entry->time_slot,
+            .node = nodes[i],
+            .activity = entry->activity,
+            .samples = entry->samples,
+            .weight = entry->weight,
+        };
+        TRY_ALLOC(vector_push(&stacks->entries, added));
+    }
+    return NULL;
+}
+
+static struct error *prune(struct page_stacks *stacks)
+{
+    AUTO_FREE uint64_t *samples = calloc(stacks->tree.nodes.count, sizeof *samples);
+    TRY_ALLOC(samples);
+    VECTOR_FOR_EACH(entry, &stacks->entries)
+        samples[entry->node] += entry->samples;
+    AUTO_FREE uint32_t *moved = NULL;
+    TRY(flame_tree_prune(&stacks->tree, samples, MOST_NODES, &moved, &stacks->fewest_samples));
+    VECTOR_FOR_EACH(entry, &stacks->entries)
+        entry->node = moved[entry->node];
+    return NULL;
+}
+
+static bool entry_before(const struct page_entry *a, const struct page_entry *b)
+{
+    if (a->event != b->event)
+        return a->event < b->event;
+    if (a->thread != b->thread)
+        return a->thread < b->thread;
+    if (a->activity != b->activity)
+        return a->activity < b->activity;
+    return a->time_slot != b->time_slot ? a->time_slot < b->time_slot : a->node < b->node;
+}
+DEFINE_SORT(sort_entries, struct page_entry, entry_before)
+
+static struct error *merge_equal_entries(struct page_stacks *stacks)
+{
+    TRY_ALLOC(sort_entries(stacks->entries.items, stacks->entries.count));
+    struct page_entry *kept = NULL;
+    VECTOR_FOR_EACH(entry, &stacks->entries) {
+        if (kept && !entry_before(kept, entry)) {
+            kept->samples += entry->samples;
+            kept->weight += entry->weight;
+        } else {
+            kept = kept ? kept + 1 : entry;
+            *kept = *entry;
+        }
+    }
+    stacks->entries.count = kept ? (size_t)(kept + 1 - stacks->entries.items) : 0;
+    return NULL;
+}
+
+// Returns the last slot in use.
+static uint32_t join_slots(struct page_stacks *stacks, uint64_t growth)
+{
+    uint32_t last = 0;
+    VECTOR_FOR_EACH(entry, &stacks->entries) {
+        entry->time_slot = (uint32_t)(entry->time_slot / growth);
+        last = MAXIMUM(last, entry->time_slot);
+    }
+    stacks->time_step *= growth;
+    return last;
+}
+
+struct error *page_stacks_finish(struct page_stacks *stacks)
+{
+    if (stacks->tree.nodes.count > MOST_NODES)
+        TRY(prune(stacks));
+    uint32_t last_slot = join_slots(stacks, 1);
+    while (last_slot >= MOST_SLOTS)
+        last_slot = join_slots(stacks, growth_after(stacks->time_step));
+    TRY(merge_equal_entries(stacks));
+    while (stacks->entries.count > MOST_ENTRIES && last_slot) {
+        stacks->is_coarse = true;
+        last_slot = join_slots(stacks, growth_after(stacks->time_step));
+        TRY(merge_equal_entries(stacks));
+    }
+    return NULL;
+}
+
+void page_stacks_free(struct page_stacks *stacks)
+{
+    flame_tree_free(&stacks->tree);
+    vector_free(&stacks->entries);
+}

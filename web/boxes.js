@@ -1,0 +1,113 @@
+// The boxes of a flame graph: stacks merged by function, from either end. A box finds its children
+// only when asked, so the work follows what is on the screen and not the size of the profile.
+import { NONE, ROOT } from "./profile.js";
+
+/** @typedef {import("./profile.js").Profile} Profile */
+/** @typedef {import("./weights.js").Sums} Sums */
+/** @typedef {(node: number, origin: number) => void} Visitor */
+
+export class Box {
+  /** @param {Box | null} parent @param {number} fn */
+  constructor(parent, fn) {
+    this.parent = parent;
+    this.fn = fn;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    /** In a comparison, `weight` is the new one. */
+    this.weight = 0;
+    this.old = 0;
+    /** @type {number[]} The nodes that it merges. */
+    this.nodes = [];
+    /** @type {number[]} For each of those, the node whose weight it carries. */
+    this.origins = [];
+    /** @type {Box[] | null} */
+    this.children = null;
+  }
+
+  get size() {
+    return this.weight + this.old;
+  }
+
+  /** The functions that lead here from the root. */
+  path() {
+    const path = [];
+    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) path.push(box.fn);
+    return path.reverse();
+  }
+}
+
+export class BoxTree {
+  /**
+   * @param {Profile} profile
+   * @param {Sums} weights
+   * @param {Sums | null} old
+   * @param {boolean} isInverted
+   * @param {number} focus The function whose calls are merged at the root, or NONE.
+   */
+  constructor(profile, weights, old, isInverted, focus) {
+    const part = isInverted && focus === NONE ? "self" : "total";
+    this.nodes = profile.nodes;
+    this.isInverted = isInverted;
+    this.weights = weights[part];
+    this.old = old?.[part];
+    this.root = new Box(null, focus);
+    if (focus === NONE) {
+      this.root.nodes = [ROOT];
+      this.root.weight = weights.total[ROOT];
+      this.root.old = old?.total[ROOT] ?? 0;
+      return;
+    }
+    const { count, end, fn } = this.nodes;
+    for (let node = 1; node < count; node = fn[node] === focus ? end[node] : node + 1) {
+      if (fn[node] === focus) this.add(this.root, node, node);
+    }
+  }
+
+  /** @param {Box} box @param {number} node @param {number} origin */
+  add(box, node, origin) {
+    box.nodes.push(node);
+    box.origins.push(origin);
+    box.weight += this.weights[origin];
+    box.old += this.old?.[origin] ?? 0;
+  }
+
+  /** @param {Box} box @param {Visitor} visit */
+  visitNext({ nodes, origins, fn }, visit) {
+    const { count, parent, end } = this.nodes;
+    if (!this.isInverted) {
+      for (const node of nodes) {
+        for (let callee = node + 1; callee < end[node]; callee = end[callee]) visit(callee, callee);
+      }
+    } else if (fn === NONE) {
+      for (let node = 1; node < count; node++) visit(node, node);
+    } else {
+      nodes.forEach((node, at) => parent[node] !== ROOT && visit(parent[node], origins[at]));
+    }
+  }
+
+  /** The largest first. @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    /** @type {Map<number, Box>} */
+    const byFunction = new Map();
+    this.visitNext(box, (node, origin) => {
+      if (!this.weights[origin] && !this.old?.[origin]) return;
+      const fn = this.nodes.fn[node];
+      let child = byFunction.get(fn);
+      if (!child) byFunction.set(fn, (child = new Box(box, fn)));
+      this.add(child, node, origin);
+    });
+    return (box.children = [...byFunction.values()].sort((a, b) => b.size - a.size || a.fn - b.fn));
+  }
+
+  /** Follows a path as far as it exists. @param {number[]} path */
+  find(path) {
+    let box = this.root;
+    for (const fn of path) {
+      const child = this.childrenOf(box).find((candidate) => candidate.fn === fn);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+}

@@ -1,0 +1,184 @@
+// The side panel: the chosen function with its callers, callees and lines, or else the top ones.
+import { element, fill } from "./dom.js";
+import { changeCell, figureRow, shareBar, swatch, weightCell } from "./figures.js";
+import { cached } from "./model.js";
+import { fitName } from "./names.js";
+import { NONE } from "./profile.js";
+
+/** @typedef {import("./model.js").Model} Model */
+/** @typedef {{key: number, weight: number, old: number}} Item */
+
+const FIRST_ROWS = 6;
+const TOP_ROWS = 20;
+const MORE_ROWS = 100;
+const CHARACTER_WIDTH = 7.3;
+/** Of a row, beside its name. */
+const FIGURES_WIDTH = 176;
+
+/**
+ * The largest first, or in a comparison those that changed most.
+ * @param {import("./model.js").Tally} sums
+ * @param {"self" | "total"} part
+ * @param {Iterable<number>} [keys]
+ * @returns {Item[]}
+ */
+function ranked(sums, part, keys = sums[part].keys()) {
+  const items = [];
+  for (const key of keys) {
+    const weight = sums[part][key];
+    const old = sums.old?.[part][key] ?? 0;
+    if (weight || old) items.push({ key, weight, old });
+  }
+  return items.sort((a, b) => Math.abs(b.weight - b.old) - Math.abs(a.weight - a.old));
+}
+
+/**
+ * Sums a function's frames by source line. A line has one frame for inlined copies and one for calls.
+ * @param {Model} model
+ * @param {number} chosen
+ */
+function tallyLines(model, chosen) {
+  const { frames, nodes } = model.profile;
+  /** @type {Map<string, number>} */
+  const keys = new Map();
+  const keyOfFrame = frames.fn.map((fn, frame) => {
+    if (fn !== chosen || !frames.line[frame]) return NONE;
+    const place = `${frames.file[frame]}:${frames.line[frame]}`;
+    if (!keys.has(place)) keys.set(place, keys.size);
+    return keys.get(place) ?? NONE;
+  });
+  const sums = model.tally(keys.size, (node) => keyOfFrame[nodes.frame[node]]);
+  return { places: [...keys.keys()], sums };
+}
+
+export class DetailsView {
+  /** @param {Model} model @param {import("./colours.js").Palette} palette */
+  constructor(model, palette) {
+    this.model = model;
+    this.palette = palette;
+    this.nameRoom = 0;
+    this.element = element("aside", { id: "details", "aria-label": "The chosen function" });
+    /** How many rows each section shows, where the user has asked for more. */
+    this.rowLimits = cached(
+      () => [model.state.chosen],
+      () => /** @type {Map<string, number>} */ (new Map()),
+    );
+    this.relations = cached(
+      () => [model.weights(), model.state.chosen],
+      () => {
+        const { chosen } = model.state;
+        const { fn, parent } = model.profile.nodes;
+        const { count } = model.profile.functions;
+        const callers = model.tally(count, (node) => (fn[node] === chosen ? fn[parent[node]] : NONE));
+        const callees = model.tally(count, (node) => (fn[parent[node]] === chosen ? fn[node] : NONE));
+        return { callers: ranked(callers, "total"), callees: ranked(callees, "total"), lines: tallyLines(model, chosen) };
+      },
+    );
+    this.top = cached(
+      () => [model.functions(), model.matches()],
+      () => {
+        const matches = model.matches();
+        const keys = model.sampledFunctions().filter((fn) => !matches || matches[fn]);
+        return ranked(model.functions(), matches ? "total" : "self", keys);
+      },
+    );
+  }
+
+  /** @param {Item} item @param {number} whole */
+  functionRow({ key: fn, weight, old }, whole) {
+    const { model } = this;
+    const name = model.nameOf(fn);
+    return element(
+      "button",
+      { class: "item", title: name, click: () => model.change({ chosen: fn }) },
+      model.profile.isComparison ? changeCell(model, old, weight) : shareBar(weight, whole),
+      swatch(this.palette.colourOf(fn)),
+      element("span", { class: "name" }, fitName(name, this.nameRoom)),
+      !model.profile.isComparison && weightCell(model, weight),
+    );
+  }
+
+  /**
+   * @param {string} id
+   * @param {[title: string, note: string]} heading
+   * @param {Item[]} items
+   * @param {(item: Item) => HTMLElement} makeRow
+   */
+  section(id, [title, note], items, makeRow, firstRows = FIRST_ROWS) {
+    const limit = this.rowLimits().get(id) ?? firstRows;
+    const rows = items.slice(0, limit).map(makeRow);
+    rows.forEach((row, at) => (row.dataset.key = `${id}-${at}`));
+    const showMore = () => {
+      this.rowLimits().set(id, limit + MORE_ROWS);
+      this.render();
+    };
+    return element(
+      "section",
+      { id },
+      element("h3", {}, title, element("span", { class: "faint" }, rows.length ? note : "none")),
+      ...rows,
+      items.length > limit &&
+        element("button", { class: "link", "data-key": `${id}-${limit}`, click: showMore }, `${items.length - limit} more`),
+    );
+  }
+
+  /** @param {number} whole */
+  linesSection(whole) {
+    const { places, sums } = this.relations().lines;
+    const items = ranked(sums, "total");
+    /** @param {Item} item */
+    const makeRow = ({ key, weight }) =>
+      element(
+        "div",
+        { class: "item", title: places[key] },
+        shareBar(weight, whole),
+        element("span", { class: "name" }, places[key].replace(/.*\//, "")),
+        weightCell(this.model, sums.self[key]),
+        weightCell(this.model, weight),
+      );
+    return items.length > 0 && this.section("lines", ["Source lines", "self, total"], items, makeRow);
+  }
+
+  /** @param {number} chosen */
+  describe(chosen) {
+    const { model } = this;
+    const { functions, frames, isComparison } = model.profile;
+    const { self, total, old } = model.functions();
+    const { callers, callees } = this.relations();
+    const isInlined = frames.fn.some((fn, frame) => fn === chosen && frames.isInlined[frame]);
+    /** @param {string} label @param {string} view */
+    const focusButton = (label, view) =>
+      element("button", { "data-key": view, click: () => model.change({ view, focus: chosen, zoom: [] }) }, label);
+    /** @param {Item} item */
+    const makeRow = (item) => this.functionRow(item, total[chosen]);
+    const note = isComparison ? "new − old" : "share of its total";
+    return [
+      element(
+        "header",
+        {},
+        element("h2", { class: "name", "aria-live": "polite" }, model.nameOf(chosen)),
+        element("button", { class: "plain", "aria-label": "Close", click: () => model.change({ chosen: NONE }) }, "×"),
+      ),
+      element("p", { class: "faint" }, [functions.binary[chosen], isInlined && "inlined"].filter(Boolean).join(", ")),
+      figureRow(model, "Total", total[chosen], old?.total[chosen] ?? 0),
+      figureRow(model, "Self", self[chosen], old?.self[chosen] ?? 0),
+      element("p", { class: "actions" }, focusButton("Graph of callers", "inverted"), focusButton("Graph of callees", "flame")),
+      this.section("callers", ["Callers", note], callers, makeRow),
+      this.section("callees", ["Callees", note], callees, makeRow),
+      this.linesSection(total[chosen]),
+    ];
+  }
+
+  overview() {
+    const { model } = this;
+    const title = model.matches() ? "Matches" : model.profile.isComparison ? "Largest changes" : "Hottest functions";
+    const note = (model.matches() ? "total" : "self") + (model.profile.isComparison ? ", new − old" : "");
+    return this.section("top", [title, note], this.top(), (item) => this.functionRow(item, model.whole), TOP_ROWS);
+  }
+
+  render() {
+    const { chosen } = this.model.state;
+    this.nameRoom = Math.floor((this.element.clientWidth - FIGURES_WIDTH) / CHARACTER_WIDTH);
+    fill(this.element, ...(chosen === NONE ? [this.overview()] : this.describe(chosen)));
+  }
+}

@@ -1,0 +1,48 @@
+// Small pieces that several views show alike.
+import { element } from "./dom.js";
+import { shareText, signText } from "./numbers.js";
+
+/** @typedef {import("./model.js").Model} Model */
+
+/** @param {string} colour */
+export function swatch(colour) {
+  return element("i", { class: "swatch", style: `background: ${colour}` });
+}
+
+/** A share, on a bar of that length. @param {number} part @param {number} whole */
+export function shareBar(part, whole) {
+  const style = `--share: ${whole ? (100 * part) / whole : 0}%`;
+  return element("span", { class: "number bar", style }, shareText(part, whole));
+}
+
+/** @param {Model} model @param {number} weight */
+export function weightCell(model, weight) {
+  return element("span", { class: "number" }, model.weightText(weight));
+}
+
+/** Coloured only beyond noise. @param {Model} model @param {number} old @param {number} weight */
+export function changeCell(model, old, weight) {
+  const change = model.relativeChange(old, weight);
+  const verdict = change > 0 ? "more" : change < 0 ? "less" : "noise";
+  const text = (change || weight === old ? "" : "~ ") + model.changeText(weight - old);
+  return element("span", { class: `number ${verdict}`, title: !change && "Within noise" }, text);
+}
+
+/**
+ * A row of a grid of figures: a weight and its share, or both weights and their change.
+ * @param {Model} model
+ * @param {string} label
+ * @param {number} weight
+ * @param {number} old
+ */
+export function figureRow(model, label, weight, old) {
+  const name = element("span", { class: "faint" }, label);
+  if (!model.profile.isComparison) {
+    return element("div", { class: "figures" }, name, weightCell(model, weight), shareBar(weight, model.whole));
+  }
+  const growth = old ? ` (${signText(weight - old)}${shareText(Math.abs(weight - old), old)})` : "";
+  const sides = `old ${model.weightText(old)} → new ${model.weightText(weight)}`;
+  const change = changeCell(model, old, weight);
+  change.append(growth);
+  return element("div", { class: "figures compared" }, name, element("span", {}, sides), change);
+}

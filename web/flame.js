@@ -1,0 +1,194 @@
+// The flame graph, with its root at the top. Only the rows on the screen are drawn.
+import { changeColour, matchColour, plainColour, styleValue } from "./colours.js";
+import { element, prepareCanvas } from "./dom.js";
+import { figureRow } from "./figures.js";
+import { fitName } from "./names.js";
+import { NONE } from "./profile.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+/** @typedef {import("./boxes.js").Box} Box */
+/** @typedef {import("./model.js").Model} Model */
+/**
+ * `isRest` stands for the children of `box` that are too narrow to draw.
+ * @typedef {{box: Box, x: number, width: number, isRest?: boolean}} Placed
+ */
+
+const ROW_HEIGHT = 19;
+const LABEL_INDENT = 4;
+const NARROWEST = 1;
+/** Rows laid out below the screen, so that there is something to scroll to. */
+const ROWS_AHEAD = 30;
+
+export class FlameView {
+  /** @param {Model} model @param {import("./colours.js").Palette} palette */
+  constructor(model, palette) {
+    this.model = model;
+    this.palette = palette;
+    /** @type {Placed[][]} */
+    this.rows = [];
+    /** @type {number[]} The path of the box that the arrow keys move from. */
+    this.cursor = [];
+    this.canvas = element("canvas", {
+      click: (event) => this.click(event),
+      mousemove: (event) => this.hover(event),
+      mouseleave: hideTooltip,
+    });
+    this.extent = element("div", {}, this.canvas);
+    this.element = element(
+      "div",
+      {
+        id: "flame",
+        tabindex: 0,
+        role: "application",
+        "aria-label": "Flame graph. The arrow keys choose a function, and Enter zooms.",
+        scroll: () => this.render(),
+        keydown: (event) => this.press(event),
+      },
+      this.extent,
+    );
+  }
+
+  /** @param {number} width @param {number} rowLimit */
+  layOut(width, rowLimit) {
+    const tree = this.model.boxes();
+    const zoomed = tree.find(this.model.state.zoom);
+    /** @type {Placed[][]} */
+    const rows = [];
+    for (let box = /** @type {Box | null} */ (zoomed); box; box = box.parent) {
+      rows[box.depth] = [{ box, x: 0, width }];
+    }
+    const scale = width / zoomed.size;
+    while (rows.length < Math.max(rowLimit, zoomed.depth + ROWS_AHEAD)) {
+      const row = rows[rows.length - 1].flatMap(({ box, x, isRest }) => {
+        /** @type {Placed[]} */
+        const placed = [];
+        let rest = 0;
+        for (const child of isRest ? [] : tree.childrenOf(box)) {
+          const childWidth = child.size * scale;
+          if (childWidth < NARROWEST) rest += childWidth;
+          else placed.push({ box: child, x: (x += childWidth) - childWidth, width: childWidth });
+        }
+        if (rest >= NARROWEST) placed.push({ box, x, width: rest, isRest: true });
+        return placed;
+      });
+      if (!row.length) break;
+      rows.push(row);
+    }
+    this.rows = rows;
+    return zoomed;
+  }
+
+  /** @param {Box} box */
+  colourOf({ fn, old, weight }) {
+    const { model } = this;
+    const matches = model.matches();
+    if (matches) return matches[fn] ? matchColour() : plainColour();
+    if (model.profile.isComparison) return changeColour(model.relativeChange(old, weight));
+    return this.palette.colourOf(fn);
+  }
+
+  render() {
+    const { model } = this;
+    const { clientWidth: width, clientHeight: height } = this.element;
+    const rowsUpTo = () => Math.ceil((this.element.scrollTop + height) / ROW_HEIGHT);
+    const zoomed = this.layOut(width, rowsUpTo() + ROWS_AHEAD);
+    this.extent.style.height = `${Math.max(height, this.rows.length * ROW_HEIGHT)}px`;
+
+    const context = prepareCanvas(this.canvas, width, height);
+    context.font = `11.5px ${styleValue("--mono")}`;
+    const characterWidth = context.measureText("0").width;
+    const ink = (context.strokeStyle = styleValue("--text"));
+    const cursor = model.boxes().find(this.cursor);
+    const top = this.element.scrollTop;
+    const lastRow = Math.min(rowsUpTo(), this.rows.length);
+    for (let row = Math.floor(top / ROW_HEIGHT); row < lastRow; row++) {
+      const y = Math.round(row * ROW_HEIGHT - top);
+      for (const placed of this.rows[row]) {
+        const { box, isRest } = placed;
+        const x = Math.round(placed.x);
+        const span = Math.round(placed.x + placed.width) - x;
+        const filled = span > 2 ? span - 1 : span;
+        context.globalAlpha = isRest || row < zoomed.depth ? 0.55 : 1;
+        context.fillStyle = isRest ? plainColour() : this.colourOf(box);
+        context.fillRect(x, y, filled, ROW_HEIGHT - 1);
+        const room = Math.floor((span - 2 * LABEL_INDENT) / characterWidth);
+        context.fillStyle = ink;
+        const label = isRest ? fitName("…", room) : fitName(model.nameOf(box.fn), room);
+        if (label) context.fillText(label, x + LABEL_INDENT, y + 13, span - 2 * LABEL_INDENT);
+        if (!isRest && box.fn === model.state.chosen && box.fn !== NONE && span > 2) {
+          const line = (context.lineWidth = box === cursor ? 2 : 1);
+          context.strokeRect(x + line / 2, y + line / 2, filled - line, ROW_HEIGHT - 1 - line);
+        }
+      }
+    }
+    context.globalAlpha = 1;
+  }
+
+  /** @param {MouseEvent} event */
+  placedAt({ offsetX, offsetY }) {
+    const row = this.rows[Math.floor((offsetY + this.element.scrollTop) / ROW_HEIGHT)];
+    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+  }
+
+  /** @param {MouseEvent} event */
+  hover(event) {
+    const placed = this.placedAt(event);
+    this.canvas.style.cursor = placed ? "pointer" : "";
+    if (!placed) hideTooltip();
+    else if (placed.isRest) showTooltip(event, "Frames too narrow to draw. Zoom in to see them.");
+    else showTooltip(event, ...this.describe(placed.box));
+  }
+
+  /** @param {Box} box */
+  describe(box) {
+    const { model } = this;
+    const children = model.boxes().childrenOf(box);
+    /** @param {"weight" | "old"} side */
+    const own = (side) => Math.max(0, children.reduce((rest, child) => rest - child[side], box[side]));
+    return [
+      element("div", { class: "name" }, fitName(model.nameOf(box.fn), 400)),
+      element("div", { class: "faint" }, model.profile.functions.binary[box.fn]),
+      figureRow(model, model.isInverted ? "This path" : "Total", box.weight, box.old),
+      !model.isInverted && figureRow(model, "Self", own("weight"), own("old")),
+    ];
+  }
+
+  /** @param {MouseEvent} event */
+  click(event) {
+    const box = this.placedAt(event)?.box;
+    hideTooltip();
+    this.cursor = box?.path() ?? [];
+    const zoom = box && !event.shiftKey ? this.cursor : this.model.state.zoom;
+    this.model.change({ chosen: box?.fn ?? NONE, zoom });
+  }
+
+  /** @param {Box} from @param {string} key */
+  neighbour(from, key) {
+    if (key === "ArrowUp") return from.parent;
+    if (key === "ArrowDown") return this.model.boxes().childrenOf(from)[0];
+    const row = (this.rows[from.depth] ?? []).filter(({ isRest }) => !isRest);
+    const at = row.findIndex(({ box }) => box === from);
+    return row[at + (key === "ArrowLeft" ? -1 : 1)]?.box;
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { model } = this;
+    if (event.altKey || !/^(Arrow|Enter$|Backspace$)/.test(event.key)) return;
+    event.preventDefault();
+    const tree = model.boxes();
+    const zoomed = tree.find(model.state.zoom);
+    const pointed = tree.find(this.cursor);
+    const isShown = this.rows[pointed.depth]?.some(({ box }) => box === pointed);
+    const from = isShown ? pointed : zoomed;
+    if (event.key === "Enter") return model.change({ zoom: from.path() });
+    if (event.key === "Backspace") return model.change({ zoom: zoomed.path().slice(0, -1) });
+
+    const box = this.neighbour(from, event.key) ?? from;
+    const y = box.depth * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.element;
+    this.element.scrollTop = Math.max(y + ROW_HEIGHT - clientHeight, Math.min(scrollTop, y));
+    this.cursor = box.path();
+    model.change({ chosen: box.fn }, "replaceState");
+  }
+}

@@ -1,0 +1,66 @@
+// Opens the profile and puts the page together.
+import { Palette } from "./colours.js";
+import { DetailsView } from "./details.js";
+import { element, fill } from "./dom.js";
+import { FlameView } from "./flame.js";
+import { listenToKeys, showHelp } from "./keys.js";
+import { Model } from "./model.js";
+import { loadProfile } from "./profile.js";
+import { recordingPage } from "./recording.js";
+import { TableView } from "./table.js";
+import { TimelineView } from "./timeline.js";
+import { Toolbars } from "./toolbars.js";
+import { tooltip } from "./tooltip.js";
+
+/** @param {import("./profile.js").Profile} profile */
+function show(profile) {
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  const model = new Model(profile, render);
+  const palette = new Palette(model);
+  const toolbars = new Toolbars(model, palette, showHelp);
+  const timeline = profile.isComparison || !profile.tracks.length ? null : new TimelineView(model);
+  const flame = new FlameView(model, palette);
+  const table = new TableView(model, palette);
+  const details = new DetailsView(model, palette);
+  const recording = recordingPage(profile);
+  const nothing = element("p", { class: "notice" }, "There are no samples here.");
+  const stage = element("div", { id: "stage" });
+
+  function currentView() {
+    if (model.state.view === "recording") return { element: recording };
+    if (!model.whole && !model.oldWeights()?.samples) return { element: nothing };
+    return model.state.view === "functions" ? table : flame;
+  }
+
+  function render() {
+    const theme = model.state.theme || (prefersDark.matches ? "dark" : "light");
+    document.documentElement.dataset.theme = theme;
+    const view = currentView();
+    if (stage.firstChild !== view.element) fill(stage, view.element);
+    details.element.hidden = view.element === recording;
+    toolbars.render();
+    timeline?.render();
+    if ("render" in view) view.render();
+    if (!details.element.hidden) details.render();
+  }
+
+  function focusView() {
+    const view = currentView();
+    (view === table ? table.list : view).element.focus();
+  }
+
+  const main = element("main", {}, stage, details.element);
+  fill(document.body, toolbars.top, timeline?.element, toolbars.middle, main, toolbars.bottom, tooltip);
+  render();
+  focusView();
+  listenToKeys(model, toolbars.search, focusView);
+  prefersDark.addEventListener("change", render);
+  new ResizeObserver(render).observe(main);
+}
+
+loadProfile(document.getElementById("data")?.textContent ?? "")
+  .then(show)
+  .catch((error) => {
+    fill(document.body, element("p", { class: "notice" }, `This page cannot be shown: ${error}`));
+    throw error;
+  });

@@ -1,0 +1,67 @@
+// All that the user has chosen, and its form in the URL's fragment.
+import { NONE } from "./profile.js";
+
+/** @typedef {import("./profile.js").Profile} Profile */
+
+/**
+ * Functions, threads and events are indexes into the page's tables.
+ * @typedef {object} State
+ * @property {string} view
+ * @property {number} event
+ * @property {boolean} wall
+ * @property {number[]} threads None stands for all.
+ * @property {import("./weights.js").Range | null} range
+ * @property {string} search
+ * @property {number} chosen
+ * @property {number} focus
+ * @property {number[]} zoom The functions from the root to the box that fills the width.
+ * @property {string} sort A column, after a "-" for the reverse of its usual order.
+ * @property {string} theme
+ */
+
+const VIEWS = ["flame", "inverted", "functions", "recording"];
+const THEMES = ["light", "dark"];
+
+/**
+ * Anything that does not fit this profile falls back to its default.
+ * @param {string} fragment
+ * @param {Profile} profile
+ * @returns {State}
+ */
+export function parseState(fragment, profile) {
+  const values = new URLSearchParams(fragment.slice(1));
+  /** @param {string} key @param {number} limit */
+  const indexes = (key, limit) => {
+    const text = values.get(key) ?? "";
+    const numbers = /^\d+(\.\d+)*$/.test(text) ? text.split(".").map(Number) : [];
+    return numbers.every((number) => number < limit) ? numbers : [];
+  };
+  const [event] = indexes("event", profile.events.length);
+  const [from, to] = indexes("range", profile.slotCount + 1);
+  const sampled = profile.tracks.find((track) => track.event === event) ?? profile.tracks[0];
+  return {
+    view: VIEWS.find((view) => view === values.get("view")) ?? VIEWS[0],
+    event: profile.isComparison ? 1 : sampled?.event ?? 0,
+    wall: values.has("wall") ? values.get("wall") === "true" : profile.events[0]?.name === "wall",
+    threads: indexes("threads", profile.threads.length),
+    range: from < to && !profile.isComparison ? [from, to] : null,
+    search: values.get("search") ?? "",
+    chosen: indexes("chosen", profile.functions.count)[0] ?? NONE,
+    focus: indexes("focus", profile.functions.count)[0] ?? NONE,
+    zoom: indexes("zoom", profile.functions.count),
+    sort: values.get("sort") ?? "",
+    theme: THEMES.find((theme) => theme === values.get("theme")) ?? "",
+  };
+}
+
+/** Leaves out the defaults. @param {State} state @param {Profile} profile */
+export function stateFragment(state, profile) {
+  /** @param {unknown} value */
+  const text = (value) => (Array.isArray(value) ? value.join(".") : String(value));
+  const defaults = new Map(Object.entries(parseState("", profile)));
+  const values = new URLSearchParams();
+  for (const [key, value] of Object.entries(state)) {
+    if (text(value) !== text(defaults.get(key))) values.set(key, text(value));
+  }
+  return `#${values}`;
+}

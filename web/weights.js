@@ -1,0 +1,81 @@
+// Sums the samples that pass the filters: by stack, and then by anything that a stack holds.
+import { NONE, ROOT } from "./profile.js";
+
+/** @typedef {import("./profile.js").Profile} Profile */
+/** @typedef {import("./profile.js").Track} Track */
+/** @typedef {[number, number]} Range From one time slot up to another. */
+/** @typedef {{self: Float64Array, total: Float64Array}} Sums */
+/** @typedef {Sums & {samples: number}} Weights By node. */
+
+/**
+ * How many slots an entry covers, from its own on. A wait may last for many.
+ * @param {Profile} profile
+ * @param {Track} track
+ * @param {number} weight
+ */
+export function slotsCovered(profile, track, weight) {
+  return track.isWait && profile.timeStep ? Math.max(1, weight / profile.timeStep) : 1;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Track[]} tracks
+ * @param {Range | null} range
+ * @returns {Weights}
+ */
+export function weigh(profile, tracks, range) {
+  const { slot, node, samples, weight } = profile.entries;
+  const { count, parent } = profile.nodes;
+  const [from, to] = range ?? [0, Infinity];
+  const self = new Float64Array(count);
+  let sampleCount = 0;
+  for (const track of tracks) {
+    for (let entry = track.begin; entry < track.end && slot[entry] < to; entry++) {
+      const length = slotsCovered(profile, track, weight[entry]);
+      const inside = Math.min(length, to - slot[entry]) - Math.max(0, from - slot[entry]);
+      if (inside <= 0) continue;
+      self[node[entry]] += weight[entry] * (inside / length);
+      sampleCount += samples[entry];
+    }
+  }
+  const total = self.slice();
+  for (let below = count - 1; below > ROOT; below--) total[parent[below]] += total[below];
+  return { self, total, samples: sampleCount };
+}
+
+/**
+ * Sums by key. A stack adds to a key's total once, however often it holds the key.
+ * @param {Profile} profile
+ * @param {Sums} weights
+ * @param {number} keyCount
+ * @param {(node: number) => number} keyOf NONE for a node that has no key.
+ * @returns {Sums}
+ */
+export function tally(profile, weights, keyCount, keyOf) {
+  const { count, end } = profile.nodes;
+  const self = new Float64Array(keyCount);
+  const total = new Float64Array(keyCount);
+  const countedUntil = new Int32Array(keyCount);
+  for (let node = 1; node < count; node = weights.total[node] > 0 ? node + 1 : end[node]) {
+    const key = keyOf(node);
+    if (key === NONE) continue;
+    self[key] += weights.self[node];
+    if (node >= countedUntil[key]) {
+      total[key] += weights.total[node];
+      countedUntil[key] = end[node];
+    }
+  }
+  return { self, total };
+}
+
+/**
+ * Flags the nodes whose stacks hold one of the flagged functions.
+ * @param {Profile} profile
+ * @param {Uint8Array} functions
+ */
+export function stacksHolding(profile, functions) {
+  const { count, parent, fn } = profile.nodes;
+  const flags = new Uint8Array(count);
+  for (let node = 1; node < count; node++) flags[node] = flags[parent[node]] | functions[fn[node]];
+  return flags;
+}

@@ -31,7 +31,8 @@ function sumBars(model, tracks, barSlots) {
       const from = slot[entry];
       const length = slotsCovered(profile, track, weight[entry]);
       for (let bar = Math.floor(from / barSlots); bar * barSlots < from + length; bar++) {
-        const inside = Math.min(from + length, (bar + 1) * barSlots) - Math.max(from, bar * barSlots);
+        const inside =
+          Math.min(from + length, (bar + 1) * barSlots) - Math.max(from, bar * barSlots);
         const part = (weight[entry] * inside) / length;
         all[bar] += part;
         if (!track.isWait) running[bar] += part;

@@ -85,7 +85,10 @@ export class BoxTree {
     }
   }
 
-  /** The largest first. @param {Box} box */
+  /**
+   * The largest first.
+   * @param {Box} box
+   */
   childrenOf(box) {
     if (box.children) return box.children;
     /** @type {Map<number, Box>} */
@@ -100,7 +103,10 @@ export class BoxTree {
     return (box.children = [...byFunction.values()].sort((a, b) => b.size - a.size || a.fn - b.fn));
   }
 
-  /** Follows a path as far as it exists. @param {number[]} path */
+  /**
+   * Follows a path as far as it exists.
+   * @param {number[]} path
+   */
   find(path) {
     let box = this.root;
     for (const fn of path) {

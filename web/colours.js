@@ -27,7 +27,10 @@ function shade([hue, saturation], strength) {
     : `hsl(${hue}, ${saturation}%, ${91 - 26 * strength}%)`;
 }
 
-/** The value of one of the style sheet's variables. @param {string} name */
+/**
+ * The value of one of the style sheet's variables.
+ * @param {string} name
+ */
 export function styleValue(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name);
 }

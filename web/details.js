@@ -69,9 +69,17 @@ export class DetailsView {
         const { chosen } = model.state;
         const { fn, parent } = model.profile.nodes;
         const { count } = model.profile.functions;
-        const callers = model.tally(count, (node) => (fn[node] === chosen ? fn[parent[node]] : NONE));
-        const callees = model.tally(count, (node) => (fn[parent[node]] === chosen ? fn[node] : NONE));
-        return { callers: ranked(callers, "total"), callees: ranked(callees, "total"), lines: tallyLines(model, chosen) };
+        const callers = model.tally(count, (node) =>
+          fn[node] === chosen ? fn[parent[node]] : NONE,
+        );
+        const callees = model.tally(count, (node) =>
+          fn[parent[node]] === chosen ? fn[node] : NONE,
+        );
+        return {
+          callers: ranked(callers, "total"),
+          callees: ranked(callees, "total"),
+          lines: tallyLines(model, chosen),
+        };
       },
     );
     this.top = cached(
@@ -118,7 +126,11 @@ export class DetailsView {
       element("h3", {}, title, element("span", { class: "faint" }, rows.length ? note : "none")),
       ...rows,
       items.length > limit &&
-        element("button", { class: "link", "data-key": `${id}-${limit}`, click: showMore }, `${items.length - limit} more`),
+        element(
+          "button",
+          { class: "link", "data-key": `${id}-${limit}`, click: showMore },
+          `${items.length - limit} more`,
+        ),
     );
   }
 
@@ -136,7 +148,9 @@ export class DetailsView {
         weightCell(this.model, sums.self[key]),
         weightCell(this.model, weight),
       );
-    return items.length > 0 && this.section("lines", ["Source lines", "self, total"], items, makeRow);
+    return (
+      items.length > 0 && this.section("lines", ["Source lines", "self, total"], items, makeRow)
+    );
   }
 
   /** @param {number} chosen */
@@ -148,7 +162,11 @@ export class DetailsView {
     const isInlined = frames.fn.some((fn, frame) => fn === chosen && frames.isInlined[frame]);
     /** @param {string} label @param {string} view */
     const focusButton = (label, view) =>
-      element("button", { "data-key": view, click: () => model.change({ view, focus: chosen, zoom: [] }) }, label);
+      element(
+        "button",
+        { "data-key": view, click: () => model.change({ view, focus: chosen, zoom: [] }) },
+        label,
+      );
     /** @param {Item} item */
     const makeRow = (item) => this.functionRow(item, total[chosen]);
     const note = isComparison ? "new − old" : "share of its total";
@@ -157,12 +175,25 @@ export class DetailsView {
         "header",
         {},
         element("h2", { class: "name", "aria-live": "polite" }, model.nameOf(chosen)),
-        element("button", { class: "plain", "aria-label": "Close", click: () => model.change({ chosen: NONE }) }, "×"),
+        element(
+          "button",
+          { class: "plain", "aria-label": "Close", click: () => model.change({ chosen: NONE }) },
+          "×",
+        ),
       ),
-      element("p", { class: "faint" }, [functions.binary[chosen], isInlined && "inlined"].filter(Boolean).join(", ")),
+      element(
+        "p",
+        { class: "faint" },
+        [functions.binary[chosen], isInlined && "inlined"].filter(Boolean).join(", "),
+      ),
       figureRow(model, "Total", total[chosen], old?.total[chosen] ?? 0),
       figureRow(model, "Self", self[chosen], old?.self[chosen] ?? 0),
-      element("p", { class: "actions" }, focusButton("Graph of callers", "inverted"), focusButton("Graph of callees", "flame")),
+      element(
+        "p",
+        { class: "actions" },
+        focusButton("Graph of callers", "inverted"),
+        focusButton("Graph of callees", "flame"),
+      ),
       this.section("callers", ["Callers", note], callers, makeRow),
       this.section("callees", ["Callees", note], callees, makeRow),
       this.linesSection(total[chosen]),
@@ -171,9 +202,20 @@ export class DetailsView {
 
   overview() {
     const { model } = this;
-    const title = model.matches() ? "Matches" : model.profile.isComparison ? "Largest changes" : "Hottest functions";
-    const note = (model.matches() ? "total" : "self") + (model.profile.isComparison ? ", new − old" : "");
-    return this.section("top", [title, note], this.top(), (item) => this.functionRow(item, model.whole), TOP_ROWS);
+    const title = model.matches()
+      ? "Matches"
+      : model.profile.isComparison
+        ? "Largest changes"
+        : "Hottest functions";
+    const note =
+      (model.matches() ? "total" : "self") + (model.profile.isComparison ? ", new − old" : "");
+    return this.section(
+      "top",
+      [title, note],
+      this.top(),
+      (item) => this.functionRow(item, model.whole),
+      TOP_ROWS,
+    );
   }
 
   render() {

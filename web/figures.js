@@ -9,7 +9,11 @@ export function swatch(colour) {
   return element("i", { class: "swatch", style: `background: ${colour}` });
 }
 
-/** A share, on a bar of that length. @param {number} part @param {number} whole */
+/**
+ * A share, on a bar of that length.
+ * @param {number} part
+ * @param {number} whole
+ */
 export function shareBar(part, whole) {
   const style = `--share: ${whole ? (100 * part) / whole : 0}%`;
   return element("span", { class: "number bar", style }, shareText(part, whole));
@@ -20,7 +24,12 @@ export function weightCell(model, weight) {
   return element("span", { class: "number" }, model.weightText(weight));
 }
 
-/** Coloured only beyond noise. @param {Model} model @param {number} old @param {number} weight */
+/**
+ * Coloured only beyond noise.
+ * @param {Model} model
+ * @param {number} old
+ * @param {number} weight
+ */
 export function changeCell(model, old, weight) {
   const change = model.relativeChange(old, weight);
   const verdict = change > 0 ? "more" : change < 0 ? "less" : "noise";
@@ -38,7 +47,13 @@ export function changeCell(model, old, weight) {
 export function figureRow(model, label, weight, old) {
   const name = element("span", { class: "faint" }, label);
   if (!model.profile.isComparison) {
-    return element("div", { class: "figures" }, name, weightCell(model, weight), shareBar(weight, model.whole));
+    return element(
+      "div",
+      { class: "figures" },
+      name,
+      weightCell(model, weight),
+      shareBar(weight, model.whole),
+    );
   }
   const growth = old ? ` (${signText(weight - old)}${shareText(Math.abs(weight - old), old)})` : "";
   const sides = `old ${model.weightText(old)} → new ${model.weightText(weight)}`;

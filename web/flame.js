@@ -144,7 +144,11 @@ export class FlameView {
     const { model } = this;
     const children = model.boxes().childrenOf(box);
     /** @param {"weight" | "old"} side */
-    const own = (side) => Math.max(0, children.reduce((rest, child) => rest - child[side], box[side]));
+    const own = (side) =>
+      Math.max(
+        0,
+        children.reduce((rest, child) => rest - child[side], box[side]),
+      );
     return [
       element("div", { class: "name" }, fitName(model.nameOf(box.fn), 400)),
       element("div", { class: "faint" }, model.profile.functions.binary[box.fn]),

@@ -20,14 +20,19 @@ const HELP = [
   ["?", "This list"],
 ];
 
+/** @type {HTMLDialogElement} */
 const helpDialog = element(
   "dialog",
   { "aria-label": "Keys", click: () => helpDialog.close() },
   element("h2", {}, "Keys"),
-  element("dl", {}, ...HELP.flatMap(([keys, text]) => [
-    element("dt", {}, ...keys.split(" ").map((key) => element("kbd", {}, key))),
-    element("dd", {}, text),
-  ])),
+  element(
+    "dl",
+    {},
+    ...HELP.flatMap(([keys, text]) => [
+      element("dt", {}, ...keys.split(" ").map((key) => element("kbd", {}, key))),
+      element("dd", {}, text),
+    ]),
+  ),
 );
 
 export function showHelp() {
@@ -55,14 +60,18 @@ export function listenToKeys(model, search, focusView) {
     ["w", () => model.change({ wall: !model.state.wall })],
     ["Escape", () => stepBack(model)],
   ]);
-  TABS.forEach(({ view }, at) => actions.set(`${at + 1}`, () => (showView(model, view), focusView())));
+  TABS.forEach(({ view }, at) =>
+    actions.set(`${at + 1}`, () => (showView(model, view), focusView())),
+  );
 
   /** @param {KeyboardEvent} event */
   function actionFor({ key, target, ctrlKey, metaKey, altKey }) {
     if (helpDialog.open || altKey) return undefined;
     // The browser's own search cannot see what is drawn.
-    if (ctrlKey || metaKey) return key === "f" && model.state.view !== "recording" ? startSearch : undefined;
-    if (target !== search) return target instanceof HTMLSelectElement ? undefined : actions.get(key);
+    if (ctrlKey || metaKey)
+      return key === "f" && model.state.view !== "recording" ? startSearch : undefined;
+    if (target !== search)
+      return target instanceof HTMLSelectElement ? undefined : actions.get(key);
     if (key === "Escape") return () => (model.change({ search: "" }), focusView());
     return key === "Enter" ? focusView : undefined;
   }

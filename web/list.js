@@ -33,6 +33,9 @@ export class LongList {
   reveal(index) {
     const { scrollTop, clientHeight } = this.element;
     const top = index * this.rowHeight;
-    this.element.scrollTop = Math.max(top + this.rowHeight - clientHeight, Math.min(scrollTop, top));
+    this.element.scrollTop = Math.max(
+      top + this.rowHeight - clientHeight,
+      Math.min(scrollTop, top),
+    );
   }
 }

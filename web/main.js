@@ -50,7 +50,15 @@ function show(profile) {
   }
 
   const main = element("main", {}, stage, details.element);
-  fill(document.body, toolbars.top, timeline?.element, toolbars.middle, main, toolbars.bottom, tooltip);
+  fill(
+    document.body,
+    toolbars.top,
+    timeline?.element,
+    toolbars.middle,
+    main,
+    toolbars.bottom,
+    tooltip,
+  );
   render();
   focusView();
   listenToKeys(model, toolbars.search, focusView);

@@ -63,14 +63,17 @@ export class Model {
     );
     this.boxes = cached(
       () => [this.weights(), this.isInverted, this.state.focus],
-      () => new BoxTree(profile, this.weights(), this.oldWeights(), this.isInverted, this.state.focus),
+      () =>
+        new BoxTree(profile, this.weights(), this.oldWeights(), this.isInverted, this.state.focus),
     );
     /** Flags for the functions that the search finds. */
     this.matches = cached(
       () => [this.state.search],
       () => {
         const matches = matcherFor(this.state.search);
-        return this.state.search ? Uint8Array.from(profile.functions.name, (name) => +matches(name)) : null;
+        return this.state.search
+          ? Uint8Array.from(profile.functions.name, (name) => +matches(name))
+          : null;
       },
     );
     /** Flags for the stacks that hold a match or, without a search, the chosen function. */
@@ -97,7 +100,10 @@ export class Model {
     return this.profile.events[this.state.event]?.isTime ?? false;
   }
 
-  /** Shows a passing state, such as one in the middle of a drag. @param {Partial<State>} changes */
+  /**
+   * Shows a passing state, such as one in the middle of a drag.
+   * @param {Partial<State>} changes
+   */
   preview(changes) {
     this.state = { ...this.state, ...changes };
     this.render();

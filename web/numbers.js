@@ -1,9 +1,20 @@
 // Numbers as text.
 
 /** @type {[number, string][]} */
-const TIME_UNITS = [[1e9, " s"], [1e6, " ms"], [1e3, " µs"], [1, " ns"]];
+const TIME_UNITS = [
+  [1e9, " s"],
+  [1e6, " ms"],
+  [1e3, " µs"],
+  [1, " ns"],
+];
 /** @type {[number, string][]} */
-const COUNT_UNITS = [[1e12, " T"], [1e9, " G"], [1e6, " M"], [1e3, " k"], [1, ""]];
+const COUNT_UNITS = [
+  [1e12, " T"],
+  [1e9, " G"],
+  [1e6, " M"],
+  [1e3, " k"],
+  [1, ""],
+];
 
 /** @param {number} value @param {[number, string][]} units */
 function scaled(value, units) {

@@ -100,7 +100,7 @@ function readEntries(reader, { counts, timeStep }, renumbered) {
   /** @type {Track[]} */
   const tracks = [];
   let slotCount = 1;
-  for (let begin = 0; tracks.length < counts.tracks; ) {
+  for (let begin = 0; tracks.length < counts.tracks;) {
     const [event, thread, activity, end] = reader.indexes(4);
     const track = { event, thread, isWait: activity !== 0, begin, end, weight: 0 };
     for (let entry = begin; entry < end; entry++) {

@@ -46,7 +46,10 @@ export class RangePicker {
     return Math.round(clamp((x - left) / width, 0, 1) * this.model.profile.slotCount);
   }
 
-  /** Near one edge of the range, gives the other. @param {PointerEvent} event */
+  /**
+   * Near one edge of the range, gives the other.
+   * @param {PointerEvent} event
+   */
   oppositeEdge({ clientX }) {
     const { range } = this.model.state;
     const { left, right } = this.window.getBoundingClientRect();
@@ -79,7 +82,10 @@ export class RangePicker {
     event.preventDefault();
     const length = clamp(to - from + change[1], 1, slotCount);
     const start = clamp(from + change[0], 0, slotCount - length);
-    this.model.change({ range: length < slotCount ? [start, start + length] : null }, "replaceState");
+    this.model.change(
+      { range: length < slotCount ? [start, start + length] : null },
+      "replaceState",
+    );
   }
 
   render() {

@@ -4,7 +4,10 @@ import { timeText } from "./numbers.js";
 
 /** @typedef {import("./profile.js").Profile} Profile */
 
-/** What the page leaves out to stay small. @param {Profile} profile */
+/**
+ * What the page leaves out to stay small.
+ * @param {Profile} profile
+ */
 export function omissions({ fewestSamples, isCoarse, timeStep }) {
   const notes = [];
   if (fewestSamples) {
@@ -19,10 +22,18 @@ export function omissions({ fewestSamples, isCoarse, timeStep }) {
 
 /** @param {Profile["findings"][number]} finding */
 function findingCard({ severity, text, advice }) {
-  return element("li", { class: severity }, element("b", {}, severity), element("div", {}, text, advice && element("p", { class: "faint" }, advice)));
+  return element(
+    "li",
+    { class: severity },
+    element("b", {}, severity),
+    element("div", {}, text, advice && element("p", { class: "faint" }, advice)),
+  );
 }
 
-/** Lines of the form `# key : value` become a table. @param {string} header */
+/**
+ * Lines of the form `# key : value` become a table.
+ * @param {string} header
+ */
 function headerTable(header) {
   const lines = header.split("\n").map((line) => line.replace(/^#\s*=*/, "").trim());
   const cells = lines.filter(Boolean).flatMap((line) => {
@@ -40,11 +51,16 @@ export function recordingPage(profile) {
   if (!isComparison) {
     page.append(
       element("h2", {}, "Can this profile be trusted?"),
-      findings.length ? element("ul", { id: "findings" }, ...findings.map(findingCard)) : element("p", {}, "perfmill check finds nothing wrong."),
+      findings.length
+        ? element("ul", { id: "findings" }, ...findings.map(findingCard))
+        : element("p", {}, "perfmill check finds nothing wrong."),
     );
   }
   if (notes.length) {
-    page.append(element("h2", {}, "Left out to keep this page small"), ...notes.map((note) => element("p", {}, note)));
+    page.append(
+      element("h2", {}, "Left out to keep this page small"),
+      ...notes.map((note) => element("p", {}, note)),
+    );
   }
   recordings.forEach(({ name, header }, index) => {
     const side = isComparison ? ["Old: ", "New: "][index] : "";

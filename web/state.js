@@ -41,7 +41,7 @@ export function parseState(fragment, profile) {
   const sampled = profile.tracks.find((track) => track.event === event) ?? profile.tracks[0];
   return {
     view: VIEWS.find((view) => view === values.get("view")) ?? VIEWS[0],
-    event: profile.isComparison ? 1 : sampled?.event ?? 0,
+    event: profile.isComparison ? 1 : (sampled?.event ?? 0),
     wall: values.has("wall") ? values.get("wall") === "true" : profile.events[0]?.name === "wall",
     threads: indexes("threads", profile.threads.length),
     range: from < to && !profile.isComparison ? [from, to] : null,
@@ -54,7 +54,11 @@ export function parseState(fragment, profile) {
   };
 }
 
-/** Leaves out the defaults. @param {State} state @param {Profile} profile */
+/**
+ * Leaves out the defaults.
+ * @param {State} state
+ * @param {Profile} profile
+ */
 export function stateFragment(state, profile) {
   /** @param {unknown} value */
   const text = (value) => (Array.isArray(value) ? value.join(".") : String(value));

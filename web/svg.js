@@ -39,7 +39,11 @@ const boxes = [...frames.children].map((group) => {
 const status = addElement(heading, "text", { id: "status", x: MARGIN, y: 83 });
 const matched = addElement(heading, "text", { id: "matched", y: 48, "text-anchor": "end" });
 const reset = addElement(heading, "text", { id: "reset", y: 65, "text-anchor": "end" });
-const searchHolder = addElement(heading, "foreignObject", { y: 8, width: SEARCH_WIDTH, height: 26 });
+const searchHolder = addElement(heading, "foreignObject", {
+  y: 8,
+  width: SEARCH_WIDTH,
+  height: 26,
+});
 const search = /** @type {HTMLInputElement} */ (
   searchHolder.appendChild(document.createElementNS("http://www.w3.org/1999/xhtml", "input"))
 );

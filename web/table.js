@@ -56,7 +56,11 @@ export class TableView {
     this.nameRoom = 0;
     this.columns = cached(
       () => [model.functions()],
-      () => [...weightColumns(model, "self"), ...weightColumns(model, "total"), ...this.textColumns()],
+      () => [
+        ...weightColumns(model, "self"),
+        ...weightColumns(model, "total"),
+        ...this.textColumns(),
+      ],
     );
     this.rows = cached(
       () => [this.columns(), model.matches(), model.state.sort],
@@ -66,7 +70,12 @@ export class TableView {
     this.list = new LongList(ROW_HEIGHT, (index) => this.makeRow(this.rows()[index]));
     this.list.element.tabIndex = 0;
     this.list.element.addEventListener("keydown", (event) => this.press(event));
-    this.element = element("div", { id: "functions", role: "grid" }, this.heading, this.list.element);
+    this.element = element(
+      "div",
+      { id: "functions", role: "grid" },
+      this.heading,
+      this.list.element,
+    );
   }
 
   /** @returns {Column[]} */
@@ -114,7 +123,10 @@ export class TableView {
       .sampledFunctions()
       .filter((fn) => !matches || matches[fn])
       .map((fn) => ({ fn, value: column.value(fn) }))
-      .sort((a, b) => direction * (+(a.value > b.value) - +(a.value < b.value)) || total[b.fn] - total[a.fn])
+      .sort(
+        (a, b) =>
+          direction * (+(a.value > b.value) - +(a.value < b.value)) || total[b.fn] - total[a.fn],
+      )
       .map(({ fn }) => fn);
   }
 
@@ -159,7 +171,14 @@ export class TableView {
   press(event) {
     const rows = this.rows();
     const page = Math.floor(this.list.element.clientHeight / ROW_HEIGHT);
-    const moves = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity };
+    const moves = {
+      ArrowUp: -1,
+      ArrowDown: 1,
+      PageUp: -page,
+      PageDown: page,
+      Home: -Infinity,
+      End: Infinity,
+    };
     const move = new Map(Object.entries(moves)).get(event.key);
     if (!move || !rows.length) return;
     event.preventDefault();

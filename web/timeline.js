@@ -63,7 +63,13 @@ export class TimelineView {
     );
     /** The graphs that are drawn and still right, by their tracks. */
     this.graphs = cached(
-      () => [this.rows(), model.marked(), this.width, document.documentElement.dataset.theme, devicePixelRatio],
+      () => [
+        this.rows(),
+        model.marked(),
+        this.width,
+        document.documentElement.dataset.theme,
+        devicePixelRatio,
+      ],
       () => /** @type {WeakMap<Track[], HTMLCanvasElement>} */ (new WeakMap()),
     );
     this.width = 0;
@@ -73,7 +79,12 @@ export class TimelineView {
     this.list.element.style.height = `${Math.min(this.rows().length, FIRST_ROWS_SHOWN) * ROW_HEIGHT}px`;
     new ResizeObserver(() => this.list.render()).observe(this.list.element);
     const label = "Timeline. Down and Up narrow and widen the range, and Left and Right move it.";
-    this.element = element("div", { id: "timeline", tabindex: 0, role: "group", "aria-label": label });
+    this.element = element("div", {
+      id: "timeline",
+      tabindex: 0,
+      role: "group",
+      "aria-label": label,
+    });
     this.picker = new RangePicker(model, this.element);
     this.element.append(this.axis, this.overview, this.list.element, this.picker.element);
   }
@@ -84,10 +95,12 @@ export class TimelineView {
     const byThread = (tracks) => gather(model, tracks, (thread) => thread);
     const threads = byThread(model.tracks());
     if (threads.length <= MOST_UNGROUPED) return threads;
-    return gather(model, model.tracks(), (thread) => model.profile.threads[thread].name).flatMap((group) => {
-      if (group.threads.length === 1 || !this.opened.has(group.name)) return [group];
-      return [group, ...byThread(group.tracks).map((row) => ({ ...row, isMember: true }))];
-    });
+    return gather(model, model.tracks(), (thread) => model.profile.threads[thread].name).flatMap(
+      (group) => {
+        if (group.threads.length === 1 || !this.opened.has(group.name)) return [group];
+        return [group, ...byThread(group.tracks).map((row) => ({ ...row, isMember: true }))];
+      },
+    );
   }
 
   /** @param {Track[]} tracks @param {number} height */
@@ -122,7 +135,13 @@ export class TimelineView {
       this.render();
     };
     const isOpen = String(this.opened.has(name));
-    return element("button", { class: "opener", "aria-label": "Show each thread", "aria-expanded": isOpen, "data-key": `open-${key}`, click });
+    return element("button", {
+      class: "opener",
+      "aria-label": "Show each thread",
+      "aria-expanded": isOpen,
+      "data-key": `open-${key}`,
+      click,
+    });
   }
 
   /** @param {Row} row */
@@ -133,7 +152,9 @@ export class TimelineView {
     const key = `${isGroup ? "group" : "thread"}-${row.threads[0]}`;
     const box = this.makeCheckbox(row, key);
     const isLeftOut = model.state.threads.length > 0 && !box.checked && !box.indeterminate;
-    const who = isGroup ? `${row.threads.length} threads` : `process ${pid}, thread ${tid}${host && ` on ${host}`}`;
+    const who = isGroup
+      ? `${row.threads.length} threads`
+      : `process ${pid}, thread ${tid}${host && ` on ${host}`}`;
     const label = element(
       "label",
       { title: `${row.name}: ${who}, ${model.weightText(row.weight)}` },
@@ -156,7 +177,11 @@ export class TimelineView {
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     return Array.from({ length: Math.ceil(duration / step) }, (_, tick) =>
-      element("span", { style: `left: ${(100 * tick * step) / duration}%` }, instantText(tick * step, step, duration)),
+      element(
+        "span",
+        { style: `left: ${(100 * tick * step) / duration}%` },
+        instantText(tick * step, step, duration),
+      ),
     );
   }
 
@@ -165,7 +190,11 @@ export class TimelineView {
     this.element.style.setProperty("--scrollbar", `${offsetWidth - clientWidth}px`);
     this.width = this.picker.element.clientWidth;
     fill(this.axis, ...this.makeTicks());
-    fill(this.overview, element("div", { class: "who" }, "All threads"), this.graphOf(this.model.tracks(), OVERVIEW_HEIGHT));
+    fill(
+      this.overview,
+      element("div", { class: "who" }, "All threads"),
+      this.graphOf(this.model.tracks(), OVERVIEW_HEIGHT),
+    );
     this.list.render(this.rows().length);
     this.picker.render();
   }

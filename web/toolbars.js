@@ -16,7 +16,11 @@ export const TABS = [
   { view: "recording", title: "Recording" },
 ];
 
-/** A zoom means nothing in another view. @param {Model} model @param {string} view */
+/**
+ * A zoom means nothing in another view.
+ * @param {Model} model
+ * @param {string} view
+ */
 export function showView(model, view) {
   if (view !== model.state.view) model.change({ view, zoom: [] });
 }
@@ -39,7 +43,11 @@ function eventSelector(model) {
   );
   /** @param {{target: HTMLSelectElement}} event */
   const change = ({ target }) => model.change({ event: Number(target.value) });
-  return element("select", { id: "event", "aria-label": "Event", "data-key": "event", change }, ...options);
+  return element(
+    "select",
+    { id: "event", "aria-label": "Event", "data-key": "event", change },
+    ...options,
+  );
 }
 
 /** @param {Model} model */
@@ -48,19 +56,36 @@ function clockSelector(model) {
   if (!model.profile.tracks.some((track) => track.isWait && track.event === event)) return null;
   /** @param {string} key @param {string} label @param {boolean} isWall */
   const option = (key, label, isWall) =>
-    element("button", { "data-key": key, "aria-pressed": String(wall === isWall), click: () => model.change({ wall: isWall }) }, label);
-  return element("span", { class: "segments" }, option("running", "Running", false), option("wall", "Wall time", true));
+    element(
+      "button",
+      {
+        "data-key": key,
+        "aria-pressed": String(wall === isWall),
+        click: () => model.change({ wall: isWall }),
+      },
+      label,
+    );
+  return element(
+    "span",
+    { class: "segments" },
+    option("running", "Running", false),
+    option("wall", "Wall time", true),
+  );
 }
 
 /** @param {Model} model */
 function summary(model) {
   const old = model.oldWeights();
   /** @param {import("./weights.js").Weights} side */
-  const amount = ({ total, samples }) => `${model.weightText(total[ROOT])} in ${countText(samples, "sample")}`;
+  const amount = ({ total, samples }) =>
+    `${model.weightText(total[ROOT])} in ${countText(samples, "sample")}`;
   return old ? `old ${amount(old)} → new ${amount(model.weights())}` : amount(model.weights());
 }
 
-/** A stack counts once, however many matches it holds. @param {Model} model */
+/**
+ * A stack counts once, however many matches it holds.
+ * @param {Model} model
+ */
 function matchedShare(model) {
   const marks = model.matches() && model.marked();
   if (!marks) return "";
@@ -73,19 +98,31 @@ function matchedShare(model) {
   return `Matched ${old ? `old ${share(old)} → new ` : ""}${share(model.weights())}`;
 }
 
-/** The filters in force. A click lifts one. @param {Model} model */
+/**
+ * The filters in force. A click lifts one.
+ * @param {Model} model
+ */
 function chips(model) {
   const { range, threads, focus, zoom, view } = model.state;
   const { timeStep, slotCount } = model.profile;
   /** @param {string} key @param {string} label @param {Partial<State>} lifted */
   const chip = (key, label, lifted) =>
-    element("button", { class: "chip", "data-key": key, title: "Remove", click: () => model.change(lifted) }, label);
+    element(
+      "button",
+      { class: "chip", "data-key": key, title: "Remove", click: () => model.change(lifted) },
+      label,
+    );
   /** @param {number} slot */
   const instant = (slot) => instantText(slot * timeStep, timeStep, slotCount * timeStep);
   const isGraph = view === "flame" || view === "inverted";
   const merged = `${model.isInverted ? "Callers" : "Callees"} of ${fitName(model.nameOf(focus), 28)}`;
   return [
-    range && chip("range", `${instant(range[0])} to ${instant(range[1])} (${timeText((range[1] - range[0]) * timeStep)})`, { range: null }),
+    range &&
+      chip(
+        "range",
+        `${instant(range[0])} to ${instant(range[1])} (${timeText((range[1] - range[0]) * timeStep)})`,
+        { range: null },
+      ),
     threads.length > 0 && chip("threads", countText(threads.length, "thread"), { threads: [] }),
     isGraph && focus !== NONE && chip("focus", merged, { focus: NONE, zoom: [] }),
     isGraph && zoom.length > 0 && chip("zoom", "Zoomed", { zoom: [] }),
@@ -132,9 +169,16 @@ export class Toolbars {
     const warnings = model.profile.findings.filter(({ severity }) => severity !== "note").length;
     return element(
       "button",
-      { role: "tab", "data-key": view, "aria-selected": String(view === model.state.view), click: () => showView(model, view) },
+      {
+        role: "tab",
+        "data-key": view,
+        "aria-selected": String(view === model.state.view),
+        click: () => showView(model, view),
+      },
       title,
-      view === "recording" && warnings > 0 && element("span", { class: "badge", title: "Findings of perfmill check" }, String(warnings)),
+      view === "recording" &&
+        warnings > 0 &&
+        element("span", { class: "badge", title: "Findings of perfmill check" }, String(warnings)),
     );
   }
 
@@ -148,12 +192,18 @@ export class Toolbars {
     fill(this.matched, matchedShare(model));
     if (this.search.value !== model.state.search) this.search.value = model.state.search;
 
-    const hint = isComparison ? "A box is as wide as old plus new." : "Click a box to zoom. Drag over the timeline to narrow.";
+    const hint = isComparison
+      ? "A box is as wide as old plus new."
+      : "Click a box to zoom. Drag over the timeline to narrow.";
     fill(
       this.bottom,
       ...this.palette.legend().map(([label, colour]) => element("span", {}, swatch(colour), label)),
       omissions(model.profile).length > 0
-        ? element("button", { class: "link hint", click: () => showView(model, "recording") }, "Some detail is left out to keep this page small.")
+        ? element(
+            "button",
+            { class: "link hint", click: () => showView(model, "recording") },
+            "Some detail is left out to keep this page small.",
+          )
         : element("span", { class: "hint" }, hint),
     );
   }

@@ -4,7 +4,11 @@
 #include "output/flame/tree.h"
 
 // A graph of one profile has only a new side.
-enum { SIDE_NEW, SIDE_OLD, SIDE_COUNT };
+enum {
+    SIDE_NEW,
+    SIDE_OLD,
+    SIDE_COUNT
+};
 
 struct flame_box {
     uint32_t function; // PROFILE_NONE in the first box, the root.

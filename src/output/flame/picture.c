@@ -171,8 +171,8 @@ static void put_box(struct painter *painter, const struct flame_box *box, double
     double x = MARGIN + start * (WIDTH - 2 * MARGIN);
     double width = share * (WIDTH - 2 * MARGIN);
     unsigned y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
-    buffer_printf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"", x, y, width,
-                  ROW_HEIGHT - 1);
+    buffer_printf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"", x, y,
+                  width, ROW_HEIGHT - 1);
     put_fill(out, picture->is_differential ? colour_of_change(change_of(painter, box))
                                            : colour_of_function(function));
     put_label(painter, x, width, y);

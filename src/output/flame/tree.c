@@ -134,8 +134,7 @@ static struct error *descend_to_flaw(struct merger *merger, const struct profile
         return NULL;
     uint32_t *known = &merger->flaw_frames[entry->stack_end];
     if (!*known) {
-        struct flame_function mark = {flaw, NULL,
-                                      FLAME_GAP};
+        struct flame_function mark = {flaw, NULL, FLAME_GAP};
         TRY(intern_frame(merger->tree, mark, (struct flame_frame){0}, known));
         ++*known;
     }

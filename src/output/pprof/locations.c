@@ -17,9 +17,9 @@ struct encoder {
     struct buffer *out;
     struct arena *arena;
     struct binary_use *uses;
-    uint32_t *frame_functions; // The id of each frame's function; 0 if nameless.
+    uint32_t *frame_functions;       // The id of each frame's function; 0 if nameless.
     struct ids_by_pair function_ids; // By function and file.
-    struct ids_by_pair chains; // By a shorter chain and the inlined frame that extends it.
+    struct ids_by_pair chains;       // By a shorter chain and the inlined frame that extends it.
     uint32_t function_count, location_count;
 };
 
@@ -31,7 +31,8 @@ static void encoder_free(struct encoder *encoder)
 
 static const struct profile_function *function_at(const struct profile *profile, uint32_t node)
 {
-    return &profile->functions.items[profile->frames.items[profile->nodes.items[node].frame].function];
+    return &profile->functions
+                .items[profile->frames.items[profile->nodes.items[node].frame].function];
 }
 
 static bool is_inlined_at(const struct profile *profile, uint32_t node)
@@ -203,7 +204,8 @@ static struct error *put_locations(struct encoder *encoder, struct pprof_locatio
     const struct profile *profile = encoder->profile;
     struct pprof_step *steps = locations->steps;
     TRY(number_chains(encoder, steps));
-    AUTO_FREE uint32_t *ids = calloc(profile->frames.count + encoder->chains.count + 1, sizeof *ids);
+    AUTO_FREE uint32_t *ids =
+        calloc(profile->frames.count + encoder->chains.count + 1, sizeof *ids);
     AUTO_FREE bool *begins_location = calloc(profile->nodes.count + 1, sizeof *begins_location);
     TRY_ALLOC(ids && begins_location);
 

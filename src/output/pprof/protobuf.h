@@ -15,9 +15,20 @@ enum profile_field {
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
-enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
-enum { SAMPLE_LOCATION_ID = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3 };
-enum { LABEL_KEY = 1, LABEL_STR = 2, LABEL_NUM = 3 };
+enum {
+    VALUE_TYPE_TYPE = 1,
+    VALUE_TYPE_UNIT = 2
+};
+enum {
+    SAMPLE_LOCATION_ID = 1,
+    SAMPLE_VALUE = 2,
+    SAMPLE_LABEL = 3
+};
+enum {
+    LABEL_KEY = 1,
+    LABEL_STR = 2,
+    LABEL_NUM = 3
+};
 enum mapping_field {
     MAPPING_ID = 1,
     MAPPING_MEMORY_LIMIT = 3,
@@ -28,11 +39,27 @@ enum mapping_field {
     MAPPING_HAS_LINE_NUMBERS = 9,
     MAPPING_HAS_INLINE_FRAMES = 10,
 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING_ID = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION_ID = 1, LINE_LINE = 2 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME = 3, FUNCTION_FILENAME = 4 };
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING_ID = 2,
+    LOCATION_ADDRESS = 3,
+    LOCATION_LINE = 4
+};
+enum {
+    LINE_FUNCTION_ID = 1,
+    LINE_LINE = 2
+};
+enum {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_SYSTEM_NAME = 3,
+    FUNCTION_FILENAME = 4
+};
 
-enum { WIRE_VARINT = 0, WIRE_LENGTH = 2 };
+enum {
+    WIRE_VARINT = 0,
+    WIRE_LENGTH = 2
+};
 
 // Zero is every field's default, and is left out.
 static inline void protobuf_number(struct buffer *out, unsigned field, uint64_t value)

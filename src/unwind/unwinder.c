@@ -293,11 +293,24 @@ static bool confirm_guess(struct walk *walk, struct code_place place, const stru
     return call_before(walk->unwinder, place).kind != CALL_NONE;
 }
 
-// Appends to the opening marker, and leaves room for the closing one.
-static enum step walk_stack(struct walk *walk, uint64_t *chain, size_t capacity, size_t *ret_count)
+struct chain_output {
+    uint64_t *entries;
+    uint64_t *stack_pointers; // May be NULL.
+    size_t count, capacity;
+};
+
+static ALWAYS_INLINE void append_frame(struct chain_output *out, uint64_t address, uint64_t sp)
+{
+    if (out->stack_pointers)
+        out->stack_pointers[out->count] = sp;
+    out->entries[out->count++] = address;
+}
+
+// Writes after the opening marker, and leaves room for the closing one.
+static enum step walk_stack(struct walk *walk, struct chain_output *out)
 {
     uint64_t *pc = &walk->registers.values[walk->architecture->pc];
-    size_t count = 1;
+    out->count = 1;
     enum step step = STEP_DONE;
     while (step == STEP_DONE) {
         bool is_exact = walk->is_exact;
@@ -312,19 +325,19 @@ static enum step walk_stack(struct walk *walk, uint64_t *chain, size_t capacity,
             break;
         }
         uint64_t address = *pc;
+        uint64_t sp = walk->registers.values[walk->architecture->sp];
         step = step_to_caller(walk, place, &rule);
         // No call precedes a signal trampoline either, so its address too is named as it stands.
         bool is_trampoline = step == STEP_DONE && walk->is_exact;
-        bool needs_marker = count > 1 && (is_exact || is_trampoline);
-        if (UNLIKELY(count + needs_marker + 2 > capacity)) {
+        bool needs_marker = out->count > 1 && (is_exact || is_trampoline);
+        if (UNLIKELY(out->count + needs_marker + 2 > out->capacity)) {
             step = STEP_PAST_COPY;
             break;
         }
         if (UNLIKELY(needs_marker))
-            chain[count++] = PERF_CONTEXT_USER;
-        chain[count++] = address;
+            append_frame(out, PERF_CONTEXT_USER, sp);
+        append_frame(out, address, sp);
     }
-    *ret_count = count;
     return step;
 }
 
@@ -347,25 +360,32 @@ static bool start_walk(struct unwinder *unwinder, const struct sample *sample,
            !chain_is_marker(ret->registers.values[architecture->pc]);
 }
 
-size_t unwind_sample(struct unwinder *unwinder, const struct sample *sample,
-                     const struct address_space *space, uint64_t *chain, size_t capacity)
+size_t unwind_sample_frames(struct unwinder *unwinder, const struct sample *sample,
+                            const struct address_space *space, uint64_t *chain,
+                            uint64_t *stack_pointers, size_t capacity)
 {
     struct walk walk;
     if (!start_walk(unwinder, sample, space, &walk))
         return 0;
-    chain[0] = PERF_CONTEXT_USER;
-    size_t count = 1;
+    struct chain_output out = {chain, stack_pointers, 0, capacity};
+    append_frame(&out, PERF_CONTEXT_USER, walk.stack.start);
     enum step step = STEP_FAILED;
     if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64)
-        step = walk_stack(&walk, chain, capacity, &count);
+        step = walk_stack(&walk, &out);
     else
-        chain[count++] = walk.registers.values[walk.architecture->pc];
+        append_frame(&out, walk.registers.values[walk.architecture->pc], walk.stack.start);
     if (step == STEP_LACKS_REGISTER && start_walk(unwinder, sample, space, &walk)) {
         walk.tracks_all_registers = true;
-        step = walk_stack(&walk, chain, capacity, &count);
+        step = walk_stack(&walk, &out);
     }
-    chain[count++] = step == STEP_OUTERMOST   ? CHAIN_END_COMPLETE
-                     : step == STEP_PAST_COPY ? CHAIN_END_CUT
-                                              : CHAIN_END_BROKEN;
-    return count;
+    chain[out.count] = step == STEP_OUTERMOST   ? CHAIN_END_COMPLETE
+                       : step == STEP_PAST_COPY ? CHAIN_END_CUT
+                                                : CHAIN_END_BROKEN;
+    return out.count + 1;
+}
+
+size_t unwind_sample(struct unwinder *unwinder, const struct sample *sample,
+                     const struct address_space *space, uint64_t *chain, size_t capacity)
+{
+    return unwind_sample_frames(unwinder, sample, space, chain, NULL, capacity);
 }

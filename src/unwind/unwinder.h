@@ -30,3 +30,7 @@ void unwinder_destroy(struct unwinder *unwinder);
 // sample has no user registers. `capacity` is at least 3.
 size_t unwind_sample(struct unwinder *unwinder, const struct sample *sample,
                      const struct address_space *space, uint64_t *chain, size_t capacity);
+// The same, and for each address of the chain the stack pointer in that frame, at the same index.
+size_t unwind_sample_frames(struct unwinder *unwinder, const struct sample *sample,
+                            const struct address_space *space, uint64_t *chain,
+                            uint64_t *stack_pointers, size_t capacity);

@@ -113,6 +113,6 @@
 
 // `slot->key` and `slot->value` are each entry in turn.
 #define MAP_FOR_EACH(slot, map)                                                                    \
-    for (__typeof__((map)->slots) slot = (map)->slots;                                             \
+    for (__typeof__(&*(map)->slots) slot = (map)->slots;                                           \
          (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++)                              \
         if ((slot)->tag)

@@ -1,0 +1,67 @@
+// How far a profile can be trusted, and what would mend it.
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+enum finding_kind {
+    FINDING_DAMAGE,
+    FINDING_FEW_SAMPLES,
+    FINDING_LOST_SAMPLES,
+    FINDING_THROTTLED,
+    FINDING_CUT_STACKS,
+    FINDING_BROKEN_STACKS,
+    FINDING_MISMATCHED_BINARY,
+    FINDING_MISSING_BINARY,
+    FINDING_HIDDEN_KERNEL,
+    FINDING_UNNAMED_SAMPLES,
+    FINDING_KINDS,
+};
+
+enum severity {
+    SEVERITY_NOTE,    // Too small to change a conclusion.
+    SEVERITY_WARNING, // The profile may mislead.
+};
+
+// The strings may hold text from a recording, unescaped.
+struct finding {
+    enum finding_kind kind;
+    enum severity severity;
+    uint64_t count;      // Of samples; for damage, of stretches; for throttling, of pauses.
+    const char *subject; // The path of the binary or of the damaged recording, or NULL.
+    const char *message; // One sentence.
+    const char *advice;  // The step that mends it.
+};
+
+struct share {
+    uint64_t count, total;
+};
+
+static inline double share_percent(struct share share)
+{
+    return share.total ? 100.0 * (double)share.count / (double)share.total : 0;
+}
+
+// All zeros is empty.
+struct quality {
+    uint64_t samples;
+    struct share lost;        // Of all that the kernel took or dropped, whatever the filters.
+    struct share unnamed;     // Of the samples, by their sampled place.
+    struct share cut, broken; // Of the samples that have a stack.
+    VECTOR(struct finding) findings; // Warnings first.
+    struct arena arena;
+};
+
+// `profile` was collected from `recordings`, with stacks and any other detail.
+MUST_USE struct error *quality_assess(struct recording_list recordings,
+                                      const struct profile *profile, struct quality *ret);
+void quality_free(struct quality *quality);
+
+// Such as "cut_stacks" and "warning".
+const char *finding_kind_name(enum finding_kind kind);
+const char *severity_name(enum severity severity);
+
+// Appends one line, without a newline, if what engine_run() saw makes the profile misleading.
+// It costs nothing, and leaves out damage, which is reported in full anyway.
+void quality_warning(struct recording *recording, struct buffer *out);

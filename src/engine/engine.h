@@ -31,7 +31,8 @@ enum thread_activity {
 struct resolved_sample {
     const struct record *record;
     // A sampled read gives one sample for each counter that grew, with its event and its growth
-    // as the period. A deferred chain is already joined. A wait's period is its length.
+    // as the period. A deferred chain is already joined. A wait's time is its start, and its period
+    // is its length.
     struct sample sample;
     uint64_t weight;     // The period; 1 if that is absent or 0.
     uint64_t order_time; // Never decreases in a stream. Nearly always the sample's time.
@@ -72,6 +73,9 @@ struct sink {
     bool wants_lines;
     // Samples as they were recorded: no expanded reads, joined chains or waits.
     bool wants_verbatim;
+    // Even without the option `wall`: if the recording has context switches and an event that
+    // counts time, add the waits to that event. They do not count in the totals.
+    bool wants_waits;
 
     // `worker` is below recording_jobs(). `out` is NULL for a fold. `record` may be NULL.
     struct error *(*sample)(struct sink *self, unsigned worker,

@@ -1,0 +1,65 @@
+// One piece of work for a worker: records that are in memory, or a chunk that it must read.
+#pragma once
+
+#include "engine/engine.h"
+
+#define NO_EVENT UINT32_MAX
+
+// A record that waits for its turn. Its bytes stay where they were read.
+struct entry {
+    uint64_t time; // Its place in the order: see engine/order.h.
+    const uint8_t *bytes;
+    uint32_t event; // Or NO_EVENT.
+    uint32_t patch; // 0, or one more than an index into the batch's patches.
+};
+
+// What the stitch stage changes in a sample.
+struct patch {
+    const struct event *event;
+    uint64_t period;
+    enum thread_activity activity;
+    struct record_origin wait; // Who waited and since when, unless the activity is running.
+};
+
+struct batch {
+    VECTOR(struct entry) entries;
+    VECTOR(struct patch) patches;
+    struct arena copies; // Of records that the stitch stage kept or made.
+
+    const struct chunk *chunk; // Or NULL.
+    uint64_t chunk_floor;      // None of its records is placed earlier.
+    struct stream_log chunk_log;
+
+    // What may go once this batch and all before it are done.
+    struct block_queue blocks;
+    uint64_t history_before;
+
+    struct buffer out;
+    bool is_done;
+};
+
+static inline struct entry entry_of(const struct record *record, uint64_t time)
+{
+    return (struct entry){time, record->bytes.bytes,
+                          record->event ? record->event->index : NO_EVENT};
+}
+
+// The record's `time` is left at 0.
+static ALWAYS_INLINE struct record entry_record(const struct entry *entry,
+                                                const struct header *header)
+{
+    struct record_head head = record_head((struct span){entry->bytes, RECORD_HEADER_SIZE}, false);
+    return (struct record){head.type,
+                           head.misc,
+                           {entry->bytes, head.size},
+                           entry->event == NO_EVENT ? NULL : header->events.items[entry->event]};
+}
+
+static inline MUST_USE struct error *batch_add_patched(struct batch *batch, struct entry entry,
+                                                       struct patch patch)
+{
+    TRY_ALLOC(vector_push(&batch->patches, patch));
+    entry.patch = (uint32_t)batch->patches.count;
+    TRY_ALLOC(vector_push(&batch->entries, entry));
+    return NULL;
+}

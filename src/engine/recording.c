@@ -1,0 +1,114 @@
+#include <stdio.h>
+
+#include "engine/recording_private.h"
+
+struct error *recording_open(const char *path, const struct input_options *options,
+                             struct notifier *notifier, struct recording **ret)
+{
+    OWNED(recording) *recording = calloc(1, sizeof *recording);
+    TRY_ALLOC(recording);
+    recording->options = options;
+    recording->notifier = notifier;
+    recording->jobs = options->jobs ? MINIMUM(options->jobs, MAX_JOBS) : available_cpus();
+    pthread_mutex_init(&recording->stand_ins_lock, NULL);
+    TRY(reader_open(path, &recording->reader));
+    const struct header *header = reader_header(recording->reader);
+    const char *name = reader_name(recording->reader);
+    TRY(filter_compile(&options->filter, header, name, &recording->filter));
+    TRY(binaries_create(header, header->is_directory ? name : NULL, &options->symbols, notifier,
+                        &recording->binaries));
+    TRY(timeline_create(recording->binaries, &recording->timeline));
+    TRY_ALLOC(recording->totals.events = calloc(header->events.count, sizeof(struct event_totals)));
+    *ret = MOVE(recording);
+    return NULL;
+}
+
+void recording_close(struct recording *recording)
+{
+    if (!recording)
+        return;
+    if (recording->unwind_tables)
+        unwind_tables_destroy(recording->unwind_tables);
+    timeline_destroy(recording->timeline);
+    if (recording->binaries)
+        binaries_destroy(recording->binaries);
+    filter_free(&recording->filter);
+    reader_close(recording->reader);
+    string_pool_free(&recording->stand_ins);
+    pthread_mutex_destroy(&recording->stand_ins_lock);
+    free(recording->totals.events);
+    free(recording);
+}
+
+const char *recording_name(const struct recording *recording)
+{
+    return reader_name(recording->reader);
+}
+
+const struct header *recording_header(const struct recording *recording)
+{
+    return reader_header(recording->reader);
+}
+
+const struct input_options *recording_options(const struct recording *recording)
+{
+    return recording->options;
+}
+
+struct notifier *recording_notifier(const struct recording *recording)
+{
+    return recording->notifier;
+}
+
+struct binaries *recording_binaries(const struct recording *recording)
+{
+    return recording->binaries;
+}
+
+struct reader *recording_reader(const struct recording *recording)
+{
+    return recording->reader;
+}
+
+unsigned recording_jobs(const struct recording *recording)
+{
+    return recording->jobs;
+}
+
+bool recording_selects_event(const struct recording *recording, const struct event *event)
+{
+    return filter_takes_event(&recording->filter, event);
+}
+
+const struct recording_totals *recording_totals(struct recording *recording)
+{
+    recording->totals.records = *reader_counts(recording->reader);
+    recording->totals.damage = *reader_damage(recording->reader);
+    return &recording->totals;
+}
+
+const char *recording_stand_in_name(struct recording *recording, int32_t tid)
+{
+    char name[16];
+    snprintf(name, sizeof name, ":%d", tid);
+    LOCK_SCOPE(&recording->stand_ins_lock);
+    return string_pool_intern(&recording->stand_ins, name);
+}
+
+struct error *recording_make_wait_frames(struct recording *recording)
+{
+    static const char *const names[] = {
+        [THREAD_BLOCKED] = "[waiting]", [THREAD_PREEMPTED] = "[preempted]"};
+    struct mmap_record memory = {.length = 1, .mode = PERF_RECORD_MISC_USER, .path = "[off-cpu]"};
+    struct placed_binary placed;
+    TRY(binaries_for_mapping(recording->binaries, &memory, &placed));
+    for (unsigned activity = THREAD_BLOCKED; activity <= THREAD_PREEMPTED; activity++) {
+        struct symbol *symbol = &recording->wait_symbols[activity];
+        symbol->offset = activity;
+        symbol->size = 1;
+        symbol->shown_name = symbol->raw_name = names[activity];
+        recording->wait_frames[activity] = (struct frame){
+            .offset = activity, .binary = placed.binary, .symbol = symbol, .mode = memory.mode};
+    }
+    return NULL;
+}

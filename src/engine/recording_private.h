@@ -1,0 +1,31 @@
+// The state behind `struct recording`.
+#pragma once
+
+#include "base/parallel.h"
+#include "base/string_pool.h"
+#include "engine/filter.h"
+#include "timeline/timeline.h"
+#include "unwind/unwinder.h"
+
+struct recording {
+    const struct input_options *options;
+    struct notifier *notifier;
+    struct reader *reader;
+    struct binaries *binaries;
+    struct timeline *timeline;
+    struct unwind_tables *unwind_tables; // NULL unless a run needs them.
+    struct filter filter;
+    unsigned jobs;
+    struct recording_totals totals;
+
+    // What stands for the innermost frame of a wait, by enum thread_activity.
+    struct frame wait_frames[3];
+    struct symbol wait_symbols[3];
+
+    pthread_mutex_t stand_ins_lock;
+    struct string_pool stand_ins; // The names of threads that have none.
+};
+
+// ":TID", or NULL without memory. Any thread may call it.
+const char *recording_stand_in_name(struct recording *recording, int32_t tid);
+MUST_USE struct error *recording_make_wait_frames(struct recording *recording);

@@ -1,0 +1,218 @@
+#include "engine/resolver.h"
+
+#define KNOWN_NAMES 65536
+#define WORD sizeof(uint64_t)
+
+// Where a walk along a call chain stands.
+struct walk {
+    uint8_t mode;
+    const struct address_space *space;
+    struct mapping mapping; // The last one found: the next frame is usually in it too.
+    bool is_return;
+    unsigned addresses_left;
+};
+
+struct error *resolver_init(struct resolver *resolver, struct resolver_options options)
+{
+    *resolver = (struct resolver){.options = options};
+    TRY_ALLOC(resolver->names = calloc(KNOWN_NAMES, sizeof *resolver->names));
+    TRY_ALLOC(resolver->frames = malloc(MAX_STACK_DEPTH * sizeof *resolver->frames));
+    return NULL;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    free(resolver->names);
+    free(resolver->frames);
+    free(resolver->unwound);
+    if (resolver->unwinder)
+        unwinder_destroy(resolver->unwinder);
+}
+
+static const struct address_space *space_of(const struct resolver *resolver, uint8_t mode)
+{
+    return mode == PERF_RECORD_MISC_USER           ? resolver->thread.user
+           : mode == PERF_RECORD_MISC_KERNEL       ? resolver->thread.kernel
+           : mode == PERF_RECORD_MISC_GUEST_KERNEL ? resolver->thread.guest_kernel
+                                                   : NULL;
+}
+
+static __attribute__((noinline)) void learn_name(const struct resolver *resolver,
+                                                 struct binary *binary, uint64_t offset,
+                                                 struct known_name *name)
+{
+    // What an address of JIT code is called depends on the time.
+    name->binary = binary->kind == BINARY_JIT ? NULL : binary;
+    name->offset = offset;
+    name->symbol = binary_find_symbol(binary, offset, resolver->time);
+    name->source = resolver->options.finds_lines
+                       ? binary_find_source(binary, offset, resolver->time)
+                   : resolver->options.expands_inline ? binary_find_inlined(binary, offset)
+                                                      : NULL;
+}
+
+static ALWAYS_INLINE void name_frame(struct resolver *resolver, const struct mapping *mapping,
+                                     struct frame *frame)
+{
+    frame->binary = mapping->binary;
+    frame->offset = frame->address - mapping->bias;
+    uint64_t offset = frame->offset - frame->is_return;
+    uint64_t hash = (offset + (uintptr_t)mapping->binary) * UINT64_C(0x9e3779b97f4a7c15);
+    struct known_name *name = &resolver->names[hash / (UINT64_MAX / KNOWN_NAMES + 1)];
+    if (UNLIKELY(name->binary != mapping->binary || name->offset != offset))
+        learn_name(resolver, mapping->binary, offset, name);
+    frame->symbol = name->symbol;
+    frame->source = name->source;
+}
+
+static ALWAYS_INLINE void find_frame(struct resolver *resolver, uint8_t mode, uint64_t address,
+                                     struct frame *ret)
+{
+    *ret = (struct frame){.address = address, .offset = address, .mode = mode};
+    const struct mapping *mapping = address_space_find(space_of(resolver, mode), address);
+    if (mapping)
+        name_frame(resolver, mapping, ret);
+}
+
+void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample)
+{
+    find_frame(resolver, sample_mode(&sample->sample), sample->sample.ip, &sample->place);
+}
+
+struct frame resolve_address(const struct resolved_sample *sample, uint64_t address)
+{
+    struct frame frame;
+    bool is_guest = sample_mode(&sample->sample) >= PERF_RECORD_MISC_GUEST_KERNEL;
+    find_frame(sample->resolver, is_guest ? PERF_RECORD_MISC_GUEST_USER : PERF_RECORD_MISC_USER,
+               address, &frame);
+    if (frame.binary)
+        return frame;
+    struct frame in_kernel;
+    find_frame(sample->resolver, is_guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_KERNEL,
+               address, &in_kernel);
+    return in_kernel.binary ? in_kernel : frame;
+}
+
+// Turns the last frame into one for each function that is inlined there, and itself.
+static void expand_inline(struct resolver *resolver)
+{
+    struct frame real = resolver->frames[--resolver->depth];
+    for (; real.source && real.source->inlined; real.source = real.source->caller) {
+        if (resolver->depth + 1 >= MAX_STACK_DEPTH)
+            continue;
+        struct frame *inlined = &resolver->frames[resolver->depth++];
+        *inlined = real;
+        inlined->symbol = real.source->inlined;
+        inlined->is_inlined = true;
+    }
+    resolver->frames[resolver->depth++] = real;
+}
+
+static void enter_context(const struct resolver *resolver, struct walk *walk, uint64_t marker)
+{
+    static const struct {
+        uint64_t marker;
+        uint8_t mode;
+    } contexts[] = {
+        {PERF_CONTEXT_USER, PERF_RECORD_MISC_USER},
+        {PERF_CONTEXT_KERNEL, PERF_RECORD_MISC_KERNEL},
+        {PERF_CONTEXT_HV, PERF_RECORD_MISC_HYPERVISOR},
+        {PERF_CONTEXT_GUEST_KERNEL, PERF_RECORD_MISC_GUEST_KERNEL},
+        {PERF_CONTEXT_GUEST_USER, PERF_RECORD_MISC_GUEST_USER},
+    };
+    for (size_t i = 0; i < COUNT_OF(contexts); i++) {
+        if (contexts[i].marker == marker) {
+            walk->mode = contexts[i].mode;
+            break;
+        }
+    }
+    walk->space = space_of(resolver, walk->mode);
+    walk->mapping.start = walk->mapping.end = 0;
+    walk->is_return = false;
+}
+
+static ALWAYS_INLINE void add_frame(struct resolver *resolver, struct walk *walk, uint64_t address)
+{
+    struct frame *frame = &resolver->frames[resolver->depth++];
+    *frame = (struct frame){address, address, .mode = walk->mode, .is_return = walk->is_return};
+    uint64_t inside = address - walk->is_return;
+    walk->is_return = true;
+    if (inside - walk->mapping.start >= walk->mapping.end - walk->mapping.start) {
+        const struct mapping *mapping = address_space_find(walk->space, inside);
+        if (!mapping)
+            return;
+        walk->mapping = *mapping;
+    }
+    name_frame(resolver, &walk->mapping, frame);
+    if (frame->source && resolver->options.expands_inline)
+        expand_inline(resolver);
+}
+
+static void add_chain(struct resolver *resolver, struct walk *walk, struct span chain)
+{
+    for (size_t i = 0; i < chain.size / WORD; i++) {
+        uint64_t entry = span_u64(chain, i);
+        if (chain_is_marker(entry)) {
+            enter_context(resolver, walk, entry);
+            i += entry == CONTEXT_USER_DEFERRED; // Its cookie is no address.
+        } else if (walk->addresses_left && resolver->depth < MAX_STACK_DEPTH) {
+            walk->addresses_left--;
+            add_frame(resolver, walk, entry);
+        }
+    }
+}
+
+static struct span before_user_frames(struct span chain)
+{
+    size_t count = 0;
+    while (count < chain.size / WORD && span_u64(chain, count) != (uint64_t)PERF_CONTEXT_USER)
+        count++;
+    return (struct span){chain.bytes, count * WORD};
+}
+
+// Gives no entries if the chain as recorded is the better one.
+static struct error *unwind(struct resolver *resolver, const struct sample *sample,
+                            struct span *ret)
+{
+    bool has_user_frames = before_user_frames(sample->chain).size < sample->chain.size;
+    if (!event_samples(sample->event, PERF_SAMPLE_STACK_USER) ||
+        (has_user_frames && !sample->user_stack.size))
+        return NULL;
+    if (!resolver->unwinder) {
+        TRY_ALLOC(resolver->unwound = malloc(MAX_STACK_DEPTH * WORD));
+        TRY(unwinder_create(resolver->options.unwind_tables, &resolver->unwinder));
+    }
+    size_t count = unwind_sample(resolver->unwinder, sample, resolver->thread.user,
+                                 resolver->unwound, MAX_STACK_DEPTH);
+    *ret = (struct span){(const uint8_t *)resolver->unwound, count * WORD};
+    return NULL;
+}
+
+struct error *resolver_find_stack(struct resolver *resolver, struct resolved_sample *resolved)
+{
+    const struct sample *sample = &resolved->sample;
+    struct span unwound = {0};
+    if (sample->user_registers.abi && resolver->options.unwind_tables)
+        TRY(unwind(resolver, sample, &unwound));
+
+    resolver->depth = 0;
+    if (resolved->activity != THREAD_RUNNING)
+        resolver->frames[resolver->depth++] = resolved->place;
+    struct walk walk = {.mode = sample_mode(sample),
+                        .space = space_of(resolver, sample_mode(sample)),
+                        .addresses_left = resolver->options.max_stack};
+    struct span last_part = unwound.size ? unwound : sample->chain;
+    if (unwound.size)
+        add_chain(resolver, &walk, before_user_frames(sample->chain));
+    add_chain(resolver, &walk, last_part);
+    resolved->stack_end = chain_end(span_u64(last_part, last_part.size / WORD - 1));
+    resolved->has_chain = resolver->depth > 0;
+    if (!resolver->depth) {
+        resolver->frames[resolver->depth++] = resolved->place;
+        if (resolver->options.expands_inline)
+            expand_inline(resolver);
+    }
+    resolved->stack = resolver->frames;
+    resolved->depth = resolver->depth;
+    return NULL;
+}

@@ -1,0 +1,252 @@
+#include "engine/waits.h"
+
+#include "base/sort.h"
+
+struct thread {
+    int32_t pid;
+    uint32_t cpu;
+    enum thread_activity activity;
+    uint64_t since;     // 0 for the start of the recording.
+    uint64_t unsampled; // Time on a CPU, before `since`, that no sample has taken yet.
+    bool is_presumed;   // Nothing has shown yet whether it runs.
+    // Where it last left a CPU, as far as that was sampled.
+    struct buffer last_switch;
+    uint32_t last_switch_event;
+};
+
+DEFINE_MAP(threads, int32_t, struct thread, hash_u64, EQUAL_VALUES)
+
+#define IS_LESS(a, b) (*(a) < *(b))
+DEFINE_SORT(sort_tids, int32_t, IS_LESS)
+
+struct waits {
+    const struct event *clock; // The event that waits belong to.
+    const struct time_ranges *times;
+    bool weighs_wall;
+    struct threads threads;
+    uint64_t start, now;
+};
+
+static bool is_hardware(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_HARDWARE || event->attr.type >= PERF_TYPE_MAX;
+}
+
+static const struct event *find_clock(const struct header *header, bool may_be_hardware)
+{
+    const struct event *hardware = NULL;
+    VECTOR_FOR_EACH(event, &header->events) {
+        if (event_counts_time(*event))
+            return *event;
+        if (!hardware && may_be_hardware && is_hardware(*event))
+            hardware = *event;
+    }
+    return hardware;
+}
+
+static bool has_switches(const struct header *header)
+{
+    VECTOR_FOR_EACH(event, &header->events) {
+        if ((*event)->attr.context_switch && event_samples(*event, PERF_SAMPLE_TID))
+            return header_has_times(header);
+    }
+    return false;
+}
+
+struct error *waits_create(const struct header *header, const struct time_ranges *times,
+                           bool weighs_wall, struct waits **ret)
+{
+    const struct event *clock = find_clock(header, weighs_wall);
+    *ret = NULL;
+    if (!has_switches(header))
+        return weighs_wall ? error_new("--wall: it has no context switches; record with --off-cpu")
+                           : NULL;
+    if (!clock)
+        return weighs_wall ? error_new("--wall: no event samples running threads; record with "
+                                       "--off-cpu -e cpu-clock")
+                           : NULL;
+    TRY_ALLOC(*ret = calloc(1, sizeof **ret));
+    **ret = (struct waits){.clock = clock, .times = times, .weighs_wall = weighs_wall};
+    return NULL;
+}
+
+void waits_destroy(struct waits *waits)
+{
+    if (!waits)
+        return;
+    MAP_FOR_EACH(slot, &waits->threads)
+        buffer_free(&slot->value.last_switch);
+    threads_free(&waits->threads);
+    free(waits);
+}
+
+// Ends the thread's wait now. Only its parts within the chosen times count.
+static struct error *add_wait(const struct waits *waits, int32_t tid, const struct thread *thread,
+                              struct batch *batch)
+{
+    static const struct perf_event_header no_stack = {PERF_RECORD_SWITCH, 0, sizeof no_stack};
+    struct entry entry = {waits->now, (const uint8_t *)&no_stack, NO_EVENT};
+    if (thread->activity == THREAD_BLOCKED && thread->last_switch.size) {
+        entry.event = thread->last_switch_event;
+        entry.bytes =
+            arena_copy(&batch->copies, thread->last_switch.bytes, thread->last_switch.size);
+        TRY_ALLOC(entry.bytes);
+    }
+    const struct time_ranges *times = waits->times;
+    for (size_t i = 0; i < MAXIMUM(times->ranges.count, 1); i++) {
+        struct time_range range =
+            times->ranges.count ? times->ranges.items[i] : (struct time_range){0, UINT64_MAX};
+        uint64_t start = MAXIMUM(MAXIMUM(thread->since, waits->start), range.first);
+        uint64_t end = MINIMUM(waits->now, range.last);
+        if (start < end)
+            TRY(batch_add_patched(batch, entry,
+                                  (struct patch){waits->clock,
+                                                 end - start,
+                                                 thread->activity,
+                                                 {thread->pid, tid, thread->cpu, start}}));
+    }
+    return NULL;
+}
+
+static void change(const struct waits *waits, struct thread *thread, enum thread_activity activity)
+{
+    if (thread->activity == THREAD_RUNNING)
+        thread->unsampled += waits->now - thread->since;
+    thread->activity = activity;
+    thread->since = waits->now;
+    thread->is_presumed = false;
+}
+
+// For any sign that the thread is on a CPU, other than its switch to it.
+static struct error *see_running(const struct waits *waits, int32_t tid, struct thread *thread,
+                                 struct batch *batch)
+{
+    if (thread->is_presumed) {
+        thread->activity = THREAD_RUNNING;
+        thread->since = MAXIMUM(thread->since, waits->start);
+    } else if (thread->activity != THREAD_RUNNING) {
+        TRY(add_wait(waits, tid, thread, batch)); // Its switch was lost.
+    }
+    change(waits, thread, THREAD_RUNNING);
+    return NULL;
+}
+
+static struct error *take_switch(struct waits *waits, const struct record *record,
+                                 struct record_origin origin, struct batch *batch)
+{
+    struct thread *thread = threads_find(&waits->threads, origin.tid);
+    if (!thread)
+        return NULL;
+    thread->cpu = origin.cpu;
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+        TRY(see_running(waits, origin.tid, thread, batch));
+        bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        change(waits, thread, is_preempted ? THREAD_PREEMPTED : THREAD_BLOCKED);
+        return NULL;
+    }
+    if (thread->activity != THREAD_RUNNING)
+        TRY(add_wait(waits, origin.tid, thread, batch));
+    change(waits, thread, THREAD_RUNNING);
+    return NULL;
+}
+
+// Only these make a thread known: switches and samples go on after its EXIT.
+static struct error *take_birth(struct waits *waits, const struct record *record,
+                                struct record_origin origin)
+{
+    struct task_record task = {0};
+    if (record->type == PERF_RECORD_FORK) {
+        task = task_decode(record);
+    } else {
+        struct comm_record comm = comm_decode(record);
+        task = (struct task_record){.pid = comm.pid, .tid = comm.tid};
+    }
+    if (task.tid <= 0) // The idle task waits for nothing.
+        return NULL;
+    bool is_new = false;
+    struct thread *thread = threads_insert(&waits->threads, task.tid, &is_new);
+    TRY_ALLOC(thread);
+    bool is_forked = record->type == PERF_RECORD_FORK && origin.time;
+    if (!is_new && !is_forked)
+        return NULL;
+    buffer_free(&thread->last_switch);
+    // A new thread is ready to run. One that was there before is asleep until it shows otherwise.
+    *thread = (struct thread){.pid = task.pid,
+                              .cpu = origin.cpu,
+                              .activity = is_forked ? THREAD_PREEMPTED : THREAD_BLOCKED,
+                              .since = waits->now,
+                              .is_presumed = !is_forked};
+    return NULL;
+}
+
+static struct error *take_exit(struct waits *waits, int32_t tid, struct batch *batch)
+{
+    struct thread *thread = threads_find(&waits->threads, tid);
+    if (!thread)
+        return NULL;
+    TRY(see_running(waits, tid, thread, batch));
+    buffer_free(&thread->last_switch);
+    threads_remove(&waits->threads, tid);
+    return NULL;
+}
+
+static bool shows_running(const struct waits *waits, const struct event *event)
+{
+    return event == waits->clock || (is_hardware(waits->clock) && is_hardware(event));
+}
+
+static struct error *take_sample(struct waits *waits, struct entry entry,
+                                 const struct record *record, int32_t tid, struct batch *batch)
+{
+    struct thread *thread = threads_find(&waits->threads, tid);
+    if (thread && event_counts_switches(record->event)) {
+        thread->last_switch.size = 0;
+        thread->last_switch_event = entry.event;
+        buffer_append_span(&thread->last_switch, record->bytes);
+        TRY(buffer_check(&thread->last_switch));
+    }
+    if (thread && shows_running(waits, record->event)) {
+        TRY(see_running(waits, tid, thread, batch));
+        uint64_t weight = thread->unsampled;
+        thread->unsampled = 0;
+        if (waits->weighs_wall)
+            return batch_add_patched(batch, entry,
+                                     (struct patch){waits->clock, MAXIMUM(weight, 1)});
+    }
+    bool weighs_time = record->event == waits->clock && event_counts_time(waits->clock);
+    if (!waits->weighs_wall || (weighs_time && tid))
+        TRY_ALLOC(vector_push(&batch->entries, entry));
+    return NULL;
+}
+
+struct error *waits_take(struct waits *waits, struct entry entry, const struct record *record,
+                         struct batch *batch)
+{
+    struct record_origin origin = record_origin(record);
+    if (origin.time && !waits->start)
+        waits->start = entry.time;
+    waits->now = entry.time;
+    if (record->type == PERF_RECORD_SAMPLE)
+        return take_sample(waits, entry, record, origin.tid, batch);
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        TRY(take_switch(waits, record, origin, batch));
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+        TRY(take_birth(waits, record, origin));
+    else if (record->type == PERF_RECORD_EXIT)
+        TRY(take_exit(waits, task_decode(record).tid, batch));
+    TRY_ALLOC(vector_push(&batch->entries, entry));
+    return NULL;
+}
+
+struct error *waits_finish(struct waits *waits, struct batch *batch)
+{
+    SCOPED_VECTOR(int32_t) waiting = {0};
+    MAP_FOR_EACH(slot, &waits->threads) {
+        if (slot->value.activity != THREAD_RUNNING)
+            TRY_ALLOC(vector_push(&waiting, slot->key));
+    }
+    TRY_ALLOC(sort_tids(waiting.items, waiting.count));
+    VECTOR_FOR_EACH(tid, &waiting)
+        TRY(add_wait(waits, *tid, threads_find(&waits->threads, *tid), batch));
+    return NULL;
+}

@@ -1,0 +1,225 @@
+#include "engine/worker.h"
+
+#include "engine/order.h"
+#include "engine/resolver.h"
+
+// The feeder read the records on another core. This many entries ahead hides the way from there.
+#define PREFETCH_DISTANCE 8
+
+struct worker {
+    struct recording *recording;
+    const struct header *header;
+    const struct filter *filter;
+    struct sink *sink;
+    unsigned index;
+    struct buffer *out;
+    struct tally tally;
+    struct resolver resolver;
+    struct resolved_sample resolved;
+    struct block_pool pool;
+    struct record_stream chunk_stream;
+    struct {
+        int32_t tid;
+        const char *name;
+    } stand_in;
+    struct timeline_view view;
+};
+
+struct error *worker_create(struct recording *recording, struct sink *sink, unsigned index,
+                            struct worker **ret)
+{
+    OWNED(worker) *worker = calloc(1, sizeof *worker);
+    TRY_ALLOC(worker);
+    worker->recording = recording;
+    worker->header = recording_header(recording);
+    worker->filter = &recording->filter;
+    worker->sink = sink;
+    worker->index = index;
+    worker->resolved.resolver = &worker->resolver;
+    reader_init_chunk_stream(recording->reader, &worker->chunk_stream, &worker->pool);
+    TRY_ALLOC(worker->tally.events =
+                  calloc(worker->header->events.count, sizeof(struct event_tally)));
+    const struct input_options *input = recording->options;
+    struct resolver_options options = {
+        .expands_inline = sink->detail == DETAIL_STACK && sink->wants_inline && !input->no_inline,
+        .finds_lines = sink->wants_lines,
+        .max_stack = input->max_stack ? input->max_stack : MAX_STACK_DEPTH,
+        .unwind_tables = recording->unwind_tables,
+    };
+    TRY(resolver_init(&worker->resolver, options));
+    *ret = MOVE(worker);
+    return NULL;
+}
+
+void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    record_stream_free(&worker->chunk_stream);
+    block_pool_free(&worker->pool);
+    resolver_free(&worker->resolver);
+    free(worker->tally.events);
+    free(worker);
+}
+
+const struct tally *worker_tally(const struct worker *worker)
+{
+    return &worker->tally;
+}
+
+// NULL without memory.
+static const char *stand_in_name(struct worker *worker, int32_t tid)
+{
+    if (!worker->stand_in.name || worker->stand_in.tid != tid) {
+        worker->stand_in.tid = tid;
+        worker->stand_in.name = recording_stand_in_name(worker->recording, tid);
+    }
+    return worker->stand_in.name;
+}
+
+static void apply_patch(struct resolved_sample *resolved, const struct patch *patch)
+{
+    struct sample *sample = &resolved->sample;
+    sample->event = patch->event;
+    resolved->weight = sample->period = patch->period;
+    resolved->activity = patch->activity;
+    if (patch->activity == THREAD_RUNNING)
+        return;
+    sample->pid = patch->wait.pid;
+    sample->tid = patch->wait.tid;
+    sample->cpu = patch->wait.cpu;
+    sample->time = patch->wait.time;
+}
+
+static ALWAYS_INLINE void count_sample(struct worker *worker,
+                                       const struct resolved_sample *resolved)
+{
+    if (resolved->activity != THREAD_RUNNING && !worker->recording->options->wall)
+        return;
+    struct event_tally *event = &worker->tally.events[resolved->sample.event->index];
+    event->samples++;
+    event->weight += resolved->weight;
+    widen_times(&worker->tally.first_time, &worker->tally.last_time, resolved->sample.time);
+}
+
+// Takes the sample in `worker->resolved` the rest of the way.
+static ALWAYS_INLINE struct error *deliver_sample(struct worker *worker)
+{
+    struct resolved_sample *resolved = &worker->resolved;
+    const struct sample *sample = &resolved->sample;
+    const struct filter *filter = worker->filter;
+    if (!filter_takes_event(filter, sample->event) ||
+        (filter->limits_moment && !filter_takes_moment(filter, sample->time, sample->cpu)))
+        return NULL;
+    count_sample(worker, resolved);
+
+    struct resolver *resolver = &worker->resolver;
+    resolver->time = sample->time;
+    resolver->thread =
+        *timeline_view_thread(&worker->view, sample->pid, sample->tid, resolved->order_time);
+    resolved->comm = resolver->thread.comm;
+    if (UNLIKELY(!resolved->comm))
+        TRY_ALLOC(resolved->comm = stand_in_name(worker, sample->tid));
+    if (filter->limits_thread &&
+        !filter_takes_thread(filter, sample->pid, sample->tid, resolved->comm))
+        return NULL;
+
+    struct sink *sink = worker->sink;
+    if (UNLIKELY(resolved->activity != THREAD_RUNNING))
+        resolved->place = worker->recording->wait_frames[resolved->activity];
+    else if (sink->detail >= DETAIL_PLACE || filter->limits_place)
+        resolver_find_place(resolver, resolved);
+    if (filter->limits_place && !filter_takes_place(filter, &resolved->place))
+        return NULL;
+    if (sink->detail == DETAIL_STACK) {
+        TRY(resolver_find_stack(resolver, resolved));
+        worker->tally.stacks_by_end[resolved->stack_end]++;
+    }
+    worker->tally.samples++;
+    return sink->sample(sink, worker->index, resolved, worker->out);
+}
+
+// The record of a wait that has no stack is no sample.
+static struct error *take_sample(struct worker *worker, struct record *record, uint64_t order_time,
+                                 const struct patch *patch)
+{
+    struct resolved_sample *resolved = &worker->resolved;
+    if (LIKELY(record->type == PERF_RECORD_SAMPLE))
+        sample_decode(record, &resolved->sample);
+    else
+        sample_clear(&resolved->sample);
+    record->time = resolved->sample.time;
+    resolved->record = record;
+    resolved->order_time = order_time;
+    resolved->activity = THREAD_RUNNING;
+    resolved->weight = MAXIMUM(resolved->sample.period, 1);
+    if (UNLIKELY(patch))
+        apply_patch(resolved, patch);
+    return deliver_sample(worker);
+}
+
+static struct error *take_record(struct worker *worker, struct record *record, uint64_t order_time)
+{
+    const struct filter *filter = worker->filter;
+    struct resolved_record resolved = {record, record_origin(record), order_time};
+    const struct record_origin *origin = &resolved.origin;
+    record->time = origin->time == UINT64_MAX ? 0 : origin->time;
+    bool is_filtered = !record_is_metadata(record->type);
+    if (is_filtered && !filter_takes_moment(filter, record->time, origin->cpu))
+        return NULL;
+    tally_record(&worker->tally, record);
+    if (!worker->sink->record)
+        return NULL;
+    uint64_t before = order_time - (order_time > 0);
+    resolved.comm = timeline_view_thread(&worker->view, origin->pid, origin->tid, before)->comm;
+    if (!resolved.comm)
+        TRY_ALLOC(resolved.comm = stand_in_name(worker, origin->tid));
+    if (is_filtered && !filter_takes_thread(filter, origin->pid, origin->tid, resolved.comm))
+        return NULL;
+    return worker->sink->record(worker->sink, worker->index, &resolved, worker->out);
+}
+
+static struct error *run_entries(struct worker *worker, const struct batch *batch)
+{
+    const struct entry *entries = batch->entries.items;
+    for (size_t i = 0; i < batch->entries.count; i++) {
+        if (i + PREFETCH_DISTANCE < batch->entries.count) {
+            __builtin_prefetch(entries[i + PREFETCH_DISTANCE].bytes);
+            __builtin_prefetch(entries[i + PREFETCH_DISTANCE].bytes + CACHE_LINE);
+        }
+        struct record record = entry_record(&entries[i], worker->header);
+        const struct patch *patch =
+            entries[i].patch ? &batch->patches.items[entries[i].patch - 1] : NULL;
+        TRY(record.type == PERF_RECORD_SAMPLE || patch
+                ? take_sample(worker, &record, entries[i].time, patch)
+                : take_record(worker, &record, entries[i].time));
+    }
+    return NULL;
+}
+
+static struct error *run_chunk(struct worker *worker, struct batch *batch)
+{
+    const struct chunk *chunk = batch->chunk;
+    struct record_stream *stream = &worker->chunk_stream;
+    stream->log = &batch->chunk_log;
+    record_stream_set_range(stream, chunk->offset, chunk->offset + chunk->stored_size);
+    for (;;) {
+        struct record record;
+        TRY(record_stream_next(stream, &record));
+        if (!record.bytes.size)
+            return NULL;
+        worker->tally.late_records += is_late(record.time, batch->chunk_floor);
+        // The timeline is complete only as far as the index said that the chunk goes.
+        uint64_t time = MAXIMUM(MINIMUM(record.time, chunk->last_time), batch->chunk_floor);
+        TRY(record.type == PERF_RECORD_SAMPLE ? take_sample(worker, &record, time, NULL)
+                                              : take_record(worker, &record, time));
+    }
+}
+
+struct error *worker_run(struct worker *worker, struct batch *batch)
+{
+    worker->out = worker->sink->emit ? &batch->out : NULL;
+    timeline_view_refresh(&worker->view, worker->recording->timeline);
+    TRY(batch->chunk ? run_chunk(worker, batch) : run_entries(worker, batch));
+    return buffer_check(&batch->out);
+}

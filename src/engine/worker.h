@@ -1,0 +1,17 @@
+// Takes a batch from records to the sink: decodes, filters and resolves.
+#pragma once
+
+#include "engine/batch.h"
+#include "engine/recording_private.h"
+#include "engine/tally.h"
+
+struct worker;
+
+MUST_USE struct error *worker_create(struct recording *recording, struct sink *sink, unsigned index,
+                                     struct worker **ret);
+void worker_destroy(struct worker *worker);
+DEFINE_OWNED(worker, worker_destroy)
+
+// The timeline must be complete up to the batch's last record.
+MUST_USE struct error *worker_run(struct worker *worker, struct batch *batch);
+const struct tally *worker_tally(const struct worker *worker);

@@ -12,6 +12,7 @@ extern const struct option_spec input_sample_options[];
 // All zeros to begin with.
 struct inputs {
     struct input_options options;
+    bool judges_quality; // The command does that itself, so it needs no closing line on it.
     VECTOR(const char *) paths;
     VECTOR(struct recording *) recordings;
 };

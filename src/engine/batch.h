@@ -19,6 +19,7 @@ struct patch {
     uint64_t period;
     enum thread_activity activity;
     struct record_origin wait; // Who waited and since when, unless the activity is running.
+    uint64_t counter_id;       // Or 0.
 };
 
 struct batch {

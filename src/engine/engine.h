@@ -58,7 +58,8 @@ struct resolved_record {
     const struct record *record;
     struct record_origin origin;
     uint64_t order_time;
-    const char *comm; // Of the origin's thread, just before the record. Never NULL.
+    // Just before the record: of the thread that it is about, or else of its origin. Never NULL.
+    const char *comm;
 };
 
 enum detail {

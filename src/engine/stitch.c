@@ -104,7 +104,8 @@ static struct error *add_grown_counters(struct stitch *stitch, struct entry entr
         uint64_t growth = now.value >= *last ? now.value - *last : now.value;
         *last = now.value;
         if (growth)
-            TRY(batch_add_patched(batch, entry, (struct patch){event, growth}));
+            TRY(batch_add_patched(batch, entry,
+                                  (struct patch){event, growth, .counter_id = now.id}));
     }
     return NULL;
 }

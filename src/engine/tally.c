@@ -29,6 +29,7 @@ void tally_merge(struct tally *into, const struct tally *from, size_t event_coun
         sum->lost_by_hardware += part->lost_by_hardware;
     }
     into->samples += from->samples;
+    into->unnamed += from->unnamed;
     into->late_records += from->late_records;
     widen_times(&into->first_time, &into->last_time, from->first_time);
     widen_times(&into->first_time, &into->last_time, from->last_time);
@@ -53,6 +54,7 @@ void tally_conclude(const struct tally *tally, size_t event_count, struct record
         totals->throttles += event->throttles;
     }
     totals->samples = tally->samples;
+    totals->unnamed = tally->unnamed;
     totals->first_time = tally->first_time;
     totals->last_time = tally->last_time;
     totals->late_records += tally->late_records;

@@ -12,7 +12,7 @@ struct event_tally {
 
 struct tally {
     struct event_tally *events;
-    uint64_t samples, first_time, last_time, late_records;
+    uint64_t samples, unnamed, first_time, last_time, late_records;
     uint64_t stacks_by_end[4];
 };
 

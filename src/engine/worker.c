@@ -83,6 +83,8 @@ static void apply_patch(struct resolved_sample *resolved, const struct patch *pa
     sample->event = patch->event;
     resolved->weight = sample->period = patch->period;
     resolved->activity = patch->activity;
+    if (patch->counter_id)
+        sample->id = patch->counter_id;
     if (patch->activity == THREAD_RUNNING)
         return;
     sample->pid = patch->wait.pid;
@@ -136,6 +138,7 @@ static ALWAYS_INLINE struct error *deliver_sample(struct worker *worker)
         worker->tally.stacks_by_end[resolved->stack_end]++;
     }
     worker->tally.samples++;
+    worker->tally.unnamed += sink->detail >= DETAIL_PLACE && !resolved->place.symbol;
     return sink->sample(sink, worker->index, resolved, worker->out);
 }
 
@@ -158,6 +161,20 @@ static struct error *take_sample(struct worker *worker, struct record *record, u
     return deliver_sample(worker);
 }
 
+// The thread that a record is about. A synthesized one has no true origin.
+static struct record_origin subject_of(const struct record *record, struct record_origin origin)
+{
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+        struct mmap_record mmap = mmap_decode(record);
+        return (struct record_origin){mmap.pid, mmap.tid};
+    }
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
+        struct task_record task = task_decode(record);
+        return (struct record_origin){task.pid, task.tid};
+    }
+    return origin;
+}
+
 static struct error *take_record(struct worker *worker, struct record *record, uint64_t order_time)
 {
     const struct filter *filter = worker->filter;
@@ -171,9 +188,12 @@ static struct error *take_record(struct worker *worker, struct record *record, u
     if (!worker->sink->record)
         return NULL;
     uint64_t before = order_time - (order_time > 0);
-    resolved.comm = timeline_view_thread(&worker->view, origin->pid, origin->tid, before)->comm;
+    struct record_origin subject = subject_of(record, *origin);
+    resolved.comm = timeline_view_thread(&worker->view, subject.pid, subject.tid, before)->comm;
+    if (!resolved.comm && record->type == PERF_RECORD_FORK)
+        resolved.comm = timeline_view_thread(&worker->view, origin->pid, origin->tid, before)->comm;
     if (!resolved.comm)
-        TRY_ALLOC(resolved.comm = stand_in_name(worker, origin->tid));
+        TRY_ALLOC(resolved.comm = stand_in_name(worker, subject.tid));
     if (is_filtered && !filter_takes_thread(filter, origin->pid, origin->tid, resolved.comm))
         return NULL;
     return worker->sink->record(worker->sink, worker->index, &resolved, worker->out);

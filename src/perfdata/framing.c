@@ -19,8 +19,7 @@ struct span record_payload(const struct record *record)
 
 static bool is_known(uint32_t type)
 {
-    return record_type_name(type) ||
-           (type >= SIMPLEPERF_FIRST_TYPE && type <= SIMPLEPERF_LAST_TYPE);
+    return record_type_name(type) || record_is_simpleperf(type);
 }
 
 static bool could_be_a_type(uint32_t type)

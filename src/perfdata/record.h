@@ -14,6 +14,11 @@ struct record {
     uint64_t time;
 };
 
+static inline bool record_is_simpleperf(uint32_t type)
+{
+    return type >= SIMPLEPERF_FIRST_TYPE && type <= SIMPLEPERF_LAST_TYPE;
+}
+
 struct record_head {
     uint32_t type;
     uint16_t misc;
@@ -30,7 +35,7 @@ static ALWAYS_INLINE struct record_head record_head(struct span bytes, bool swap
     head.type = cursor_u32(&cursor);
     head.misc = cursor_u16(&cursor);
     head.size = cursor_u16(&cursor);
-    if (UNLIKELY(head.type >= SIMPLEPERF_FIRST_TYPE && head.type <= SIMPLEPERF_LAST_TYPE))
+    if (UNLIKELY(record_is_simpleperf(head.type)))
         head.size |= (uint32_t)head.misc << 16;
     return head;
 }

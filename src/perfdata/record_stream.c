@@ -205,7 +205,7 @@ static void count(struct record_stream *stream, const struct record *record)
     struct record_counts *counts = &stream->log->counts;
     if (record_type_name(record->type))
         counts->of_type[record->type]++;
-    else
+    else if (!record_is_simpleperf(record->type))
         counts->unknown++;
 }
 

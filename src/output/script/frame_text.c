@@ -1,0 +1,186 @@
+#include "output/script/frame_text.h"
+
+#include <endian.h>
+
+#include "base/text.h"
+#include "output/frame_names.h"
+#include "output/script/fields.h"
+
+#define ADDRESS_WIDTH 16
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+// Eight hexadecimal digits at once: the most significant is in the top byte.
+static ALWAYS_INLINE uint64_t hex_digits(uint32_t value)
+{
+    uint64_t nibbles = value;
+    nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
+    nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    nibbles = (nibbles | nibbles << 4) & EACH_BYTE(0x0f);
+    uint64_t is_letter = (nibbles + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+    return nibbles + EACH_BYTE('0') + is_letter * ('a' - '0' - 10);
+}
+
+static ALWAYS_INLINE unsigned hex_length(uint64_t value)
+{
+    return (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
+}
+
+// Writes the digits of `value`, and then padding up to ADDRESS_WIDTH bytes in all.
+static ALWAYS_INLINE void write_hex(uint8_t *room, uint64_t value)
+{
+    value <<= 4 * (ADDRESS_WIDTH - hex_length(value));
+    uint64_t digits[] = {htobe64(hex_digits((uint32_t)(value >> 32))),
+                         htobe64(hex_digits((uint32_t)value))};
+    memcpy(room, &digits[0], sizeof digits[0]);
+    memcpy(room + sizeof digits[0], &digits[1], sizeof digits[1]);
+}
+
+// As text_hex(), which is too slow for two numbers in every frame.
+static ALWAYS_INLINE void put_hex(struct buffer *out, uint64_t value, unsigned width)
+{
+    uint8_t *room = buffer_reserve(out, 2 * ADDRESS_WIDTH);
+    if (UNLIKELY(!room))
+        return;
+    unsigned length = hex_length(value);
+    unsigned padding = width ? width - length : 0;
+    if (width)
+        memset(room, ' ', ADDRESS_WIDTH);
+    write_hex(room + padding, value);
+    out->size += padding + length;
+}
+
+// The offset counts from the start of `function`, which differs from the symbol when inlined.
+static ALWAYS_INLINE void put_function(struct buffer *out, const struct frame_style *style,
+                                       const struct frame *frame, const struct symbol *function)
+{
+    name_cache_put(style->names, out, frame_function_name(frame));
+    if (function && (style->fields & SHOW_SYMOFF)) {
+        buffer_text(out, "+0x");
+        put_hex(out, frame->offset - function->offset, 0);
+    }
+}
+
+static ALWAYS_INLINE void put_binary(struct buffer *out, const struct frame_style *style,
+                                     const struct frame *frame)
+{
+    if (!(style->fields & SHOW_DSO))
+        return;
+    buffer_text(out, " (");
+    name_cache_put(style->names, out, frame_binary_path(frame));
+    buffer_char(out, ')');
+}
+
+static void put_source(struct buffer *out, const struct frame_style *style,
+                       const struct frame *frame)
+{
+    const char *file = frame->source ? frame->source->file : NULL;
+    if (file) {
+        const char *slash = style->shows_full_paths ? NULL : strrchr(file, '/');
+        buffer_text(out, "\n  ");
+        name_cache_put(style->names, out, slash ? slash + 1 : file);
+        buffer_char(out, ':');
+        text_unsigned(out, frame->source->line, 0, ' ');
+    } else if (frame->binary) {
+        buffer_text(out, "\n  ");
+        name_cache_put(style->names, out, frame->binary->short_name);
+        buffer_char(out, '[');
+        put_hex(out, frame->offset, 0);
+        buffer_char(out, ']');
+    }
+}
+
+static ALWAYS_INLINE void put_frame(struct buffer *out, const struct frame_style *style,
+                                    const struct frame *frame, const struct symbol *function)
+{
+    put_hex(out, frame->address, ADDRESS_WIDTH);
+    if (style->fields & SHOW_SYM) {
+        buffer_char(out, ' ');
+        put_function(out, style, frame, function);
+    }
+    if (!frame->is_inlined)
+        put_binary(out, style, frame);
+    if (style->fields & SHOW_SRCLINE)
+        put_source(out, style, frame);
+    if (frame->is_inlined)
+        buffer_text(out, " (inlined)");
+}
+
+void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame)
+{
+    put_frame(out, style, frame, frame->symbol);
+}
+
+// The function that an inlined frame's code lies in.
+static const struct symbol *real_function(const struct resolved_sample *sample, size_t index)
+{
+    while (index + 1 < sample->depth && sample->stack[index].is_inlined)
+        index++;
+    const struct frame *frame = &sample->stack[index];
+    if (!frame->is_inlined)
+        return frame->symbol;
+    // --max-stack cut it off.
+    return binary_find_symbol(frame->binary, frame->offset - frame->is_return, sample->sample.time);
+}
+
+void stack_text(struct buffer *out, const struct frame_style *style,
+                const struct resolved_sample *sample)
+{
+    for (size_t i = 0; i < sample->depth; i++) {
+        const struct frame *frame = &sample->stack[i];
+        buffer_char(out, '\t');
+        put_frame(out, style, frame, frame->is_inlined ? real_function(sample, i) : frame->symbol);
+        buffer_char(out, '\n');
+    }
+}
+
+static void put_branch_end(struct buffer *out, const struct frame_style *style,
+                           const struct resolved_sample *sample, uint64_t address)
+{
+    struct frame frame = {.address = address};
+    if (style->fields & (SHOW_BRSTACKSYM | SHOW_DSO))
+        frame = resolve_address(sample, address);
+    if (style->fields & SHOW_BRSTACK) {
+        buffer_text(out, "0x");
+        put_hex(out, address, 0);
+    } else {
+        put_function(out, &(struct frame_style){style->names, SHOW_SYMOFF}, &frame, frame.symbol);
+    }
+    put_binary(out, style, &frame);
+    buffer_char(out, '/');
+}
+
+// The bits are those of struct perf_branch_entry.
+static void put_branch_flags(struct buffer *out, uint64_t flags)
+{
+    static const char *const types[] = {"",         "COND", "UNCOND",  "IND",    "CALL",
+                                        "IND_CALL", "RET",  "SYSCALL", "SYSRET", "COND_CALL",
+                                        "COND_RET", "ERET", "IRQ",     "SERROR", "NO_TX"};
+    static const char *const extended_types[16] = {
+        "FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1", "ARCH_2", "ARCH_3", "ARCH_4", "ARCH_5"};
+    static const char *const speculations[] = {"-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
+                                               "SPEC_CORRECT_PATH"};
+    buffer_text(out, flags & 1 ? "M/" : flags & 2 ? "P/" : "-/");
+    buffer_text(out, flags & 4 ? "X/" : "-/");
+    buffer_text(out, flags & 8 ? "A/" : "-/");
+    text_unsigned(out, flags >> 4 & UINT16_MAX, 0, ' ');
+    buffer_char(out, '/');
+    size_t type = flags >> 20 & 15;
+    const char *name = type < COUNT_OF(types) ? types[type] : extended_types[flags >> 26 & 15];
+    buffer_text(out, name ? name : "");
+    buffer_char(out, '/');
+    buffer_text(out, speculations[flags >> 24 & 3]);
+    buffer_char(out, ' ');
+}
+
+void branches_text(struct buffer *out, const struct frame_style *style,
+                   const struct resolved_sample *sample)
+{
+    for (size_t i = 0; i < sample_branch_count(&sample->sample); i++) {
+        struct branch branch = sample_branch(&sample->sample, i);
+        if (style->fields & SHOW_BRSTACK)
+            buffer_char(out, ' ');
+        put_branch_end(out, style, sample, branch.from);
+        put_branch_end(out, style, sample, branch.to);
+        put_branch_flags(out, branch.flags);
+    }
+}

@@ -1,0 +1,18 @@
+// Samples one after another, in the text of `perf script`.
+#pragma once
+
+#include "base/file.h"
+#include "engine/recording.h"
+#include "output/script/fields.h"
+
+// All zeros gives perf's default text.
+struct script_options {
+    struct field_choice fields;
+    bool hides_chains, shows_nanoseconds, shows_full_paths;
+    bool shows_tasks, shows_mappings, shows_switches, shows_losses;
+};
+
+// `preface` is written first, once the options are known to suit the recording.
+MUST_USE struct error *script_write(struct recording *recording,
+                                    const struct script_options *options, struct span preface,
+                                    struct destination to);

@@ -1,0 +1,130 @@
+#include "output/tracepoint/field.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+static bool is_number_size(size_t size)
+{
+    return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static bool read_property(const char *properties, const char *label, uint16_t *ret)
+{
+    const char *at = strstr(properties, label);
+    if (!at)
+        return false;
+    char *end = NULL;
+    unsigned long value = strtoul(at + strlen(label), &end, 10);
+    *ret = (uint16_t)value;
+    return *end == ';' && value <= UINT16_MAX;
+}
+
+// Where the number of elements is not given, the type's name has to tell their size.
+static size_t size_by_name(const char *type, unsigned long_size)
+{
+    static const struct {
+        const char *word;
+        uint8_t size;
+    } sizes[] = {{"char", 1}, {"8", 1},  {"short", 2},    {"16", 2},
+                 {"32", 4},   {"64", 8}, {"long long", 8}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        if (strstr(type, sizes[i].word))
+            return sizes[i].size;
+    }
+    return strstr(type, "long") || strchr(type, '*') ? long_size : strstr(type, "int") ? 4 : 1;
+}
+
+// Cuts "char comm[16]" or "__data_loc char[] name" down to the type, and returns the name.
+static char *split_declaration(char *declaration, bool *ret_is_array, size_t *ret_count)
+{
+    char *bracket = strchr(declaration, '[');
+    *ret_is_array = bracket != NULL;
+    *ret_count = 0;
+    if (bracket && ends_with(declaration, "]")) {
+        char *end = NULL;
+        size_t count = strtoul(bracket + 1, &end, 0);
+        *ret_count = *end == ']' && !end[1] ? count : 0;
+        *bracket = 0;
+    }
+    char *name = declaration + strlen(declaration);
+    while (name > declaration && (isalnum((uint8_t)name[-1]) || strchr("_.", name[-1])))
+        name--;
+    if (name == declaration || !*name)
+        return NULL;
+    // The name moves up over the NUL, so that a "*" just before it stays with the type.
+    memmove(name + 1, name, strlen(name) + 1);
+    *name = 0;
+    return name + 1;
+}
+
+bool field_parse(char *line, unsigned long_size, struct tracepoint_field *ret)
+{
+    *ret = (struct tracepoint_field){0};
+    char *type = strchr(line, ':');
+    char *properties = type ? strchr(++type, ';') : NULL;
+    uint16_t is_signed = 0;
+    if (!properties || !read_property(properties, "offset:", &ret->offset) ||
+        !read_property(properties, "size:", &ret->size))
+        return false;
+    ret->is_signed = read_property(properties, "signed:", &is_signed) && is_signed;
+    *properties = 0;
+    size_t count = 0;
+    ret->name = split_declaration(type, &ret->is_array, &count);
+    if (!ret->name)
+        return false;
+
+    ret->place = starts_with(type, "__data_loc")  ? FIELD_DATA_LOC
+                 : starts_with(type, "__rel_loc") ? FIELD_REL_LOC
+                                                  : FIELD_INLINE;
+    if (ret->place != FIELD_INLINE && ret->size != sizeof(uint32_t))
+        return false;
+    size_t element_size = !ret->is_array && ret->place == FIELD_INLINE ? ret->size
+                          : count && ret->size % count == 0            ? ret->size / count
+                                                            : size_by_name(type, long_size);
+    ret->is_array |= ret->place != FIELD_INLINE || !is_number_size(element_size);
+    ret->element_size = is_number_size(element_size) ? element_size : 1;
+    ret->is_address = strchr(type, '*') || strstr(type, "long");
+    bool holds_bytes = ret->is_array && ret->element_size == 1;
+    ret->is_text = holds_bytes && strstr(type, "char") && !strstr(type, "unsigned");
+    ret->is_bytes =
+        holds_bytes && (strstr(type, "char") || strstr(type, "u8") || strstr(type, "s8"));
+    return true;
+}
+
+struct cursor field_bytes(const struct tracepoint_field *field, struct span raw)
+{
+    struct cursor sample = cursor_over(raw, field->is_swapped);
+    cursor_skip(&sample, field->offset);
+    // A field of no size takes the rest.
+    if (field->place == FIELD_INLINE)
+        return cursor_part(&sample, field->size ? field->size : cursor_left(&sample));
+    uint32_t location = cursor_u32(&sample);
+    if (field->place == FIELD_DATA_LOC && !sample.failed)
+        sample = cursor_over(raw, field->is_swapped);
+    cursor_skip(&sample, location & UINT16_MAX);
+    return cursor_part(&sample, location >> 16);
+}
+
+uint64_t field_next_number(const struct tracepoint_field *field, struct cursor *bytes)
+{
+    uint64_t value = field->element_size == 1   ? cursor_u8(bytes)
+                     : field->element_size == 2 ? cursor_u16(bytes)
+                     : field->element_size == 4 ? cursor_u32(bytes)
+                                                : cursor_u64(bytes);
+    uint64_t sign = field->is_signed ? UINT64_C(1) << (8 * field->element_size - 1) : 0;
+    return (value ^ sign) - sign;
+}
+
+struct span field_text(struct cursor bytes)
+{
+    return (struct span){bytes.at, strnlen((const char *)bytes.at, cursor_left(&bytes))};
+}
+
+void field_number_text(struct buffer *out, const struct tracepoint_field *field, uint64_t number)
+{
+    if (field->is_signed)
+        text_signed(out, (int64_t)number, 0);
+    else
+        text_unsigned(out, number, 0, ' ');
+}

@@ -1,0 +1,257 @@
+#include "output/tracepoint/printer.h"
+
+#include <event-parse.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "output/tracepoint/print_guard.h"
+#include "output/tracepoint/print_syntax.h"
+
+#define SAMPLE_COPY_SIZE (MAX_RECORD_SIZE + PRINT_GUARD_SLACK)
+
+struct parsed_format {
+    bool is_tried, is_usable;
+    struct print_guard guard;
+};
+
+// One worker's libtraceevent.
+struct session {
+    struct tep_handle *handle;
+    struct trace_seq text;
+    struct parsed_format *formats; // By event index.
+    uint8_t *sample_copy;          // Aligned, and all zeros past the sample being printed.
+    const struct resolved_sample *sample;
+    struct buffer scratch;
+};
+
+struct tracepoint_printer {
+    const struct tracepoints *tracepoints;
+    pthread_mutex_t parsing; // libtraceevent's parser keeps its state in globals.
+    unsigned workers;
+    struct session *sessions[];
+};
+
+static void session_destroy(struct session *session)
+{
+    if (!session)
+        return;
+    if (session->handle)
+        tep_free(session->handle);
+    trace_seq_destroy(&session->text);
+    free(session->formats);
+    free(session->sample_copy);
+    buffer_free(&session->scratch);
+    free(session);
+}
+DEFINE_OWNED(session, session_destroy)
+
+static char *name_function(void *context, unsigned long long *address, char **module)
+{
+    const struct resolved_sample *sample = ((struct session *)context)->sample;
+    struct frame frame = sample->resolver ? resolve_address(sample, *address) : (struct frame){0};
+    if (!frame.symbol)
+        return NULL;
+    *address -= frame.offset - frame.symbol->offset;
+    *module = NULL;
+    return (char *)symbol_name(frame.binary, frame.symbol);
+}
+
+static struct error *session_create(const struct tracepoints *tracepoints, struct session **ret)
+{
+    OWNED(session) *session = calloc(1, sizeof *session);
+    TRY_ALLOC(session);
+    trace_seq_init(&session->text);
+    session->handle = tep_alloc();
+    session->formats = calloc(tracepoints->of_event.count, sizeof *session->formats);
+    session->sample_copy = calloc(1, SAMPLE_COPY_SIZE);
+    TRY_ALLOC(session->text.buffer && session->handle && session->formats && session->sample_copy);
+    tep_set_long_size(session->handle, tracepoints->long_size);
+    tep_set_file_bigendian(session->handle,
+                           tracepoints->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    TRY_ALLOC(tep_set_function_resolver(session->handle, name_function, session) == 0);
+    VECTOR_FOR_EACH(string, &tracepoints->strings) {
+        // libtraceevent strips this ending, and looks for it even in a string that is too short.
+        session->scratch.size = 0;
+        buffer_printf(&session->scratch, "\"%s\\n\"", string->text);
+        const char *quoted = buffer_string(&session->scratch);
+        TRY(buffer_check(&session->scratch));
+        TRY_ALLOC(tep_register_print_string(session->handle, quoted, string->address) == 0);
+    }
+    *ret = MOVE(session);
+    return NULL;
+}
+
+static void declare_field(struct buffer *out, const struct tracepoint_field *field)
+{
+    unsigned bits = 8U * field->element_size;
+    if (field->place != FIELD_INLINE)
+        buffer_printf(out, "\tfield:%s u%u[] %s;",
+                      field->place == FIELD_DATA_LOC ? "__data_loc" : "__rel_loc", bits,
+                      field->name);
+    else if (field->is_array)
+        buffer_printf(out, "\tfield:u%u %s[%u];", bits, field->name,
+                      field->size % field->element_size ? 0 : field->size / field->element_size);
+    else
+        buffer_printf(out, "\tfield:u%u %s;", bits, field->name);
+    buffer_printf(out, "\toffset:%u;\tsize:%u;\tsigned:%d;\n", field->offset, field->size,
+                  field->is_signed);
+}
+
+// The format is written afresh, so that libtraceevent sees only declarations that were understood.
+// Its ID becomes the event's index.
+static void write_format(struct buffer *out, const struct tracepoint *tracepoint, unsigned index)
+{
+    buffer_printf(out, "name: event\nID: %u\nformat:\n", index);
+    declare_field(out,
+                  &(struct tracepoint_field){.name = "common_type", .size = 2, .element_size = 2});
+    buffer_char(out, '\n');
+    for (size_t i = 0; i < tracepoint->field_count; i++) {
+        if (!strchr(tracepoint->fields[i].name, '.'))
+            declare_field(out, &tracepoint->fields[i]);
+    }
+    buffer_printf(out, "\nprint fmt:%s\n", tracepoint->print_format);
+}
+
+static struct error *parse_format(struct tracepoint_printer *printer, struct session *session,
+                                  const struct tracepoint *tracepoint, unsigned index)
+{
+    struct parsed_format *parsed = &session->formats[index];
+    parsed->is_tried = true;
+    if (!print_syntax_is_sound(tracepoint))
+        return NULL;
+    struct buffer *text = &session->scratch;
+    text->size = 0;
+    write_format(text, tracepoint, index);
+    TRY(buffer_check(text));
+    LOCK_SCOPE(&printer->parsing);
+    struct tep_event *event = NULL;
+    enum tep_errno result =
+        tep_parse_format(session->handle, &event, (const char *)text->bytes, text->size, "system");
+    TRY_ALLOC(result != TEP_ERRNO__MEM_ALLOC_FAILED);
+    parsed->is_usable = result == TEP_ERRNO__SUCCESS && print_guard_apply(event, &parsed->guard);
+    return NULL;
+}
+
+static bool holds_all_fields(const struct tracepoint *tracepoint, const struct print_guard *guard,
+                             struct span raw)
+{
+    if (raw.size < MAXIMUM(tracepoint->fixed_size, sizeof(uint16_t)) || raw.size > MAX_RECORD_SIZE)
+        return false;
+    for (size_t i = 0; i < tracepoint->field_count; i++) {
+        if (tracepoint->fields[i].place == FIELD_INLINE)
+            continue;
+        struct cursor bytes = field_bytes(&tracepoint->fields[i], raw);
+        if (bytes.failed || (guard->needs_contents && !cursor_left(&bytes)))
+            return false;
+    }
+    return true;
+}
+
+static struct error *print_by_format(const struct tracepoints *tracepoints, struct session *session,
+                                     const struct resolved_sample *sample, struct buffer *out)
+{
+    struct span raw = sample->sample.raw;
+    unsigned index = sample->sample.event->index;
+    uint8_t *copy = memcpy(session->sample_copy, raw.bytes, raw.size);
+    copy[tracepoints->is_big_endian] = (uint8_t)index;
+    copy[!tracepoints->is_big_endian] = (uint8_t)(index >> 8);
+
+    struct trace_seq *text = &session->text;
+    struct tep_record record = {.data = copy, .size = (int)raw.size, .record_size = (int)raw.size};
+    session->sample = sample;
+    trace_seq_reset(text);
+    tep_print_event(session->handle, text, &record, "%s", TEP_PRINT_INFO);
+    memset(copy, 0, raw.size);
+    TRY_ALLOC(text->state == TRACE_SEQ__GOOD);
+    if (text->len && text->buffer[text->len - 1] == '\n')
+        text->len--;
+    trace_seq_terminate(text);
+    text_printable(out, text->buffer);
+    return NULL;
+}
+
+static void print_number(struct buffer *out, const struct tracepoint_field *field, uint64_t number)
+{
+    if (field->is_signed || !field->is_address) {
+        field_number_text(out, field, number);
+        return;
+    }
+    buffer_text(out, "0x");
+    text_hex(out, number, 0, ' ');
+}
+
+static void print_value(struct session *session, const struct tracepoint_field *field,
+                        struct cursor bytes, struct buffer *out)
+{
+    if (field->is_text) {
+        session->scratch.size = 0;
+        buffer_append_span(&session->scratch, field_text(bytes));
+        text_printable(out, buffer_string(&session->scratch));
+    } else if (field->is_array) {
+        buffer_char(out, '{');
+        for (size_t left = cursor_left(&bytes) / field->element_size; left; left--) {
+            print_number(out, field, field_next_number(field, &bytes));
+            buffer_text(out, left > 1 ? "," : "");
+        }
+        buffer_char(out, '}');
+    } else {
+        print_number(out, field, field_next_number(field, &bytes));
+    }
+}
+
+static struct error *print_fields(struct session *session, const struct tracepoint *tracepoint,
+                                  struct span raw, struct buffer *out)
+{
+    for (size_t i = tracepoint->common_count; i < tracepoint->field_count; i++) {
+        const struct tracepoint_field *field = &tracepoint->fields[i];
+        struct cursor bytes = field_bytes(field, raw);
+        buffer_text(out, i > tracepoint->common_count ? " " : "");
+        buffer_text(out, field->name);
+        buffer_char(out, '=');
+        if (bytes.failed)
+            buffer_text(out, "[missing]");
+        else
+            print_value(session, field, bytes, out);
+    }
+    return buffer_check(&session->scratch);
+}
+
+struct error *tracepoint_print(struct tracepoint_printer *printer, unsigned worker,
+                               const struct resolved_sample *sample, struct buffer *out)
+{
+    const struct event *event = sample->sample.event;
+    const struct tracepoint *tracepoint = tracepoint_of(printer->tracepoints, event);
+    if (!tracepoint)
+        return NULL;
+    if (!printer->sessions[worker])
+        TRY(session_create(printer->tracepoints, &printer->sessions[worker]));
+    struct session *session = printer->sessions[worker];
+    const struct parsed_format *parsed = &session->formats[event->index];
+    if (!parsed->is_tried)
+        TRY(parse_format(printer, session, tracepoint, event->index));
+    if (parsed->is_usable && holds_all_fields(tracepoint, &parsed->guard, sample->sample.raw))
+        return print_by_format(printer->tracepoints, session, sample, out);
+    return print_fields(session, tracepoint, sample->sample.raw, out);
+}
+
+struct error *tracepoint_printer_create(const struct tracepoints *tracepoints, unsigned workers,
+                                        struct tracepoint_printer **ret)
+{
+    struct tracepoint_printer *printer =
+        calloc(1, sizeof *printer + workers * sizeof printer->sessions[0]);
+    TRY_ALLOC(printer);
+    *printer = (struct tracepoint_printer){tracepoints, PTHREAD_MUTEX_INITIALIZER, workers};
+    tep_set_loglevel(TEP_LOG_NONE);
+    *ret = printer;
+    return NULL;
+}
+
+void tracepoint_printer_destroy(struct tracepoint_printer *printer)
+{
+    if (!printer)
+        return;
+    for (unsigned i = 0; i < printer->workers; i++)
+        session_destroy(printer->sessions[i]);
+    pthread_mutex_destroy(&printer->parsing);
+    free(printer);
+}

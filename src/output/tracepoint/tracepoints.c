@@ -1,0 +1,174 @@
+#include "output/tracepoint/tracepoints.h"
+
+#include "base/text.h"
+
+#define SIGNATURE "\x17\x08\x44tracing"
+#define IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+// By the ID of its format, which is the `config` of its events. NULL until the format is found.
+DEFINE_MAP(wanted_formats, uint64_t, const struct tracepoint *, hash_u64, EQUAL_VALUES)
+
+struct loader {
+    struct tracepoints *tracepoints;
+    struct cursor data;
+    struct wanted_formats wanted;
+};
+
+static bool has_fields(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_TRACEPOINT && event_samples(event, PERF_SAMPLE_RAW);
+}
+
+static bool find_id(struct span format, uint64_t *ret)
+{
+    static const char label[] = "\nID: ";
+    const uint8_t *at = memmem(format.bytes, format.size, label, strlen(label));
+    if (!at)
+        return false;
+    struct cursor digits = {at + strlen(label), format.bytes + format.size};
+    *ret = 0;
+    for (uint8_t digit; (digit = (uint8_t)(cursor_u8(&digits) - '0')) <= 9;)
+        *ret = *ret * 10 + digit;
+    return true;
+}
+
+// Leaves `ret` alone if the format is malformed.
+static struct error *parse_format(struct loader *loader, struct span format,
+                                  const struct tracepoint **ret)
+{
+    static const char print_label[] = "print fmt:";
+    struct arena *arena = &loader->tracepoints->arena;
+    char *rest = arena_text(arena, (const char *)format.bytes, format.size);
+    struct tracepoint *tracepoint = ARENA_NEW(arena, struct tracepoint, 1);
+    TRY_ALLOC(rest && tracepoint);
+    SCOPED_VECTOR(struct tracepoint_field) fields = {0};
+    while (rest && !starts_with(rest, print_label)) {
+        char *line = strsep(&rest, "\n");
+        line += strspn(line, " \t");
+        // An empty line ends the common fields.
+        if (!*line && !tracepoint->common_count)
+            tracepoint->common_count = fields.count;
+        if (!starts_with(line, "field"))
+            continue;
+        struct tracepoint_field field;
+        if (fields.count == MAX_TRACEPOINT_FIELDS ||
+            !field_parse(line, loader->tracepoints->long_size, &field))
+            return NULL;
+        field.is_swapped = loader->data.swap;
+        tracepoint->fixed_size = MAXIMUM(tracepoint->fixed_size, (size_t)field.offset + field.size);
+        TRY_ALLOC(vector_push(&fields, field));
+    }
+    if (!fields.count)
+        return NULL;
+    struct tracepoint_field *kept = ARENA_NEW(arena, struct tracepoint_field, fields.count);
+    TRY_ALLOC(kept);
+    tracepoint->fields = memcpy(kept, fields.items, fields.count * sizeof *kept);
+    tracepoint->field_count = fields.count;
+    tracepoint->print_format = rest ? rest + strlen(print_label) : NULL;
+    *ret = tracepoint;
+    return NULL;
+}
+
+static struct error *read_formats(struct loader *loader)
+{
+    struct cursor *data = &loader->data;
+    for (size_t left = cursor_count(data, cursor_u32(data), sizeof(uint64_t)); left; left--) {
+        struct span format = cursor_span(data, cursor_u64(data));
+        uint64_t id = 0;
+        const struct tracepoint **slot =
+            find_id(format, &id) ? wanted_formats_find(&loader->wanted, id) : NULL;
+        if (slot && !*slot)
+            TRY(parse_format(loader, format, slot));
+    }
+    return NULL;
+}
+
+// Each line is like `0xffffffff82a01234 : "Start context switch"`.
+static struct error *read_strings(struct tracepoints *tracepoints, struct span lines)
+{
+    static const char separator[] = " : \"";
+    char *rest = arena_text(&tracepoints->arena, (const char *)lines.bytes, lines.size);
+    TRY_ALLOC(rest);
+    while (rest) {
+        char *text = strsep(&rest, "\n");
+        uint64_t address = strtoull(text, &text, 16);
+        if (!starts_with(text, separator) || !ends_with(text += strlen(separator), "\""))
+            continue;
+        text[strlen(text) - (ends_with(text, "\\n\"") ? 3 : 1)] = 0;
+        TRY_ALLOC(vector_push(&tracepoints->strings, (struct kernel_string){address, text}));
+    }
+    return NULL;
+}
+
+// What comes before any damage is kept.
+static struct error *read_tracing_data(struct loader *loader)
+{
+    struct tracepoints *tracepoints = loader->tracepoints;
+    struct cursor *data = &loader->data;
+    struct span signature = cursor_span(data, strlen(SIGNATURE));
+    if (data->failed || memcmp(signature.bytes, SIGNATURE, signature.size) != 0)
+        cursor_fail(data);
+    cursor_string(data); // The version.
+    tracepoints->is_big_endian = cursor_u8(data);
+    data->swap = tracepoints->is_big_endian != IS_BIG_ENDIAN;
+    tracepoints->long_size = cursor_u8(data) == 4 ? 4 : 8;
+    cursor_u32(data); // The page size.
+    // "header_page" and "header_event" describe ftrace's rings, which perf does not use.
+    for (int i = 0; i < 2; i++) {
+        cursor_string(data);
+        cursor_skip(data, cursor_u64(data));
+    }
+    TRY(read_formats(loader)); // ftrace's own.
+    for (size_t left = cursor_count(data, cursor_u32(data), sizeof(uint32_t)); left; left--) {
+        cursor_string(data); // The subsystem.
+        TRY(read_formats(loader));
+    }
+    cursor_skip(data, cursor_u32(data)); // The kernel's symbols.
+    return read_strings(tracepoints, cursor_span(data, cursor_u32(data)));
+}
+
+static void loader_free(struct loader *loader)
+{
+    wanted_formats_free(&loader->wanted);
+}
+
+struct error *tracepoints_load(struct tracepoints *tracepoints, const struct header *header,
+                               const char *name, struct notifier *notifier)
+{
+    SCOPED(loader_free)
+    struct loader loader = {tracepoints, cursor_over(header->tracing_data, false)};
+    VECTOR_FOR_EACH(event, &header->events) {
+        if (has_fields(*event))
+            TRY_ALLOC(wanted_formats_insert(&loader.wanted, (*event)->attr.config, NULL));
+    }
+    if (!loader.wanted.count)
+        return NULL;
+    TRY(read_tracing_data(&loader));
+
+    TRY_ALLOC(vector_resize(&tracepoints->of_event, header->events.count));
+    const char *first_lacking = NULL;
+    size_t lacking = 0;
+    for (size_t i = 0; i < header->events.count; i++) {
+        const struct event *event = header->events.items[i];
+        const struct tracepoint **format =
+            has_fields(event) ? wanted_formats_find(&loader.wanted, event->attr.config) : NULL;
+        if (format && *format)
+            tracepoints->of_event.items[i] = *format;
+        else if (format && !lacking++)
+            first_lacking = event->name;
+    }
+    if (lacking)
+        notify(notifier, "%s: the fields of %s%s are left out: the tracing data %s", name,
+               first_lacking, lacking > 1 ? " and other tracepoints" : "",
+               !header->tracing_data.size ? "is missing"
+               : loader.data.failed       ? "is damaged"
+                                          : "has no readable format");
+    return NULL;
+}
+
+void tracepoints_free(struct tracepoints *tracepoints)
+{
+    vector_free(&tracepoints->of_event);
+    vector_free(&tracepoints->strings);
+    arena_free(&tracepoints->arena);
+}

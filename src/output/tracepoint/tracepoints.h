@@ -1,0 +1,47 @@
+// The tracepoints of a recording, as its tracing data describes them. Once loaded they never
+// change, so any thread may use them.
+#pragma once
+
+#include "base/notifier.h"
+#include "output/tracepoint/field.h"
+#include "perfdata/header.h"
+
+// The kernel's largest tracepoints have under a hundred.
+#define MAX_TRACEPOINT_FIELDS 512
+
+struct tracepoint {
+    const struct tracepoint_field *fields; // Those that all tracepoints have come first.
+    size_t field_count, common_count;
+    size_t fixed_size;        // Where the last field ends.
+    const char *print_format; // What follows "print fmt:", or NULL.
+};
+
+// A string in the kernel's memory, which samples name by its address.
+struct kernel_string {
+    uint64_t address;
+    const char *text;
+};
+
+// All zeros is an empty set.
+struct tracepoints {
+    struct arena arena;
+    VECTOR(const struct tracepoint *) of_event; // By event index.
+    VECTOR(struct kernel_string) strings;
+    bool is_big_endian;
+    uint8_t long_size;
+};
+
+// Finds the format of each tracepoint event. Missing or damaged formats are no error: they are
+// told to the notifier, which names the input as `name`, and their samples then have no fields.
+MUST_USE struct error *tracepoints_load(struct tracepoints *tracepoints,
+                                        const struct header *header, const char *name,
+                                        struct notifier *notifier);
+void tracepoints_free(struct tracepoints *tracepoints);
+
+// NULL unless the event is a tracepoint with a known format, whose samples hold its fields.
+static inline const struct tracepoint *tracepoint_of(const struct tracepoints *tracepoints,
+                                                     const struct event *event)
+{
+    return event->index < tracepoints->of_event.count ? tracepoints->of_event.items[event->index]
+                                                      : NULL;
+}

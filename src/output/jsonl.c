@@ -1,7 +1,162 @@
+// One JSON object for each sample. The schema is a promise: see docs/formats.md.
+#include "base/text.h"
+#include "output/frame_names.h"
+#include "output/name_cache.h"
+#include "output/tracepoint/tracepoints.h"
 #include "output/writers.h"
 
-// UNWRITTEN
+struct jsonl {
+    struct sink sink;
+    const struct header *header;
+    struct destination to;
+    struct name_caches names;
+    struct tracepoints tracepoints;
+};
+
+static void jsonl_free(struct jsonl *jsonl)
+{
+    name_caches_free(&jsonl->names);
+    tracepoints_free(&jsonl->tracepoints);
+}
+
+// The keys before "event", each with its closing comma.
+static void put_time_and_host(struct buffer *out, struct name_cache *names,
+                              const struct header *header, const struct sample *sample)
+{
+    if (event_samples(sample->event, PERF_SAMPLE_TIME)) {
+        buffer_text(out, "\"time\":");
+        text_unsigned(out, sample->time, 0, ' ');
+        if (header_has_feature(header, FEATURE_CLOCK_DATA)) {
+            buffer_text(out, ",\"wall_time\":");
+            text_unsigned(out, header->clock.wall_ns + (sample->time - header->clock.clock_ns), 0,
+                          ' ');
+        }
+        buffer_char(out, ',');
+    }
+    if (header->hostname) {
+        buffer_text(out, "\"host\":");
+        name_cache_put(names, out, header->hostname);
+        buffer_char(out, ',');
+    }
+}
+
+static void put_thread(struct buffer *out, struct name_cache *names,
+                       const struct resolved_sample *resolved)
+{
+    const struct sample *sample = &resolved->sample;
+    if (event_samples(sample->event, PERF_SAMPLE_TID)) {
+        buffer_text(out, ",\"pid\":");
+        text_signed(out, sample->pid, 0);
+        buffer_text(out, ",\"tid\":");
+        text_signed(out, sample->tid, 0);
+    }
+    buffer_text(out, ",\"comm\":");
+    name_cache_put(names, out, resolved->comm);
+    if (sample->cpu != NO_CPU) {
+        buffer_text(out, ",\"cpu\":");
+        text_unsigned(out, sample->cpu, 0, ' ');
+    }
+}
+
+static void put_code(struct buffer *out, struct name_cache *names,
+                     const struct resolved_sample *sample)
+{
+    static const char *const endings[] = {[STACK_END_UNKNOWN] = "]",
+                                          [STACK_END_COMPLETE] = "],\"stack_end\":\"complete\"",
+                                          [STACK_END_CUT] = "],\"stack_end\":\"cut\"",
+                                          [STACK_END_BROKEN] = "],\"stack_end\":\"broken\""};
+    buffer_text(out, ",\"ip\":\"0x");
+    text_hex(out, sample->place.address, 0, ' ');
+    buffer_text(out, "\",\"function\":");
+    name_cache_put(names, out, frame_function_name(&sample->place));
+    buffer_text(out, ",\"binary\":");
+    name_cache_put(names, out, frame_binary_path(&sample->place));
+    buffer_text(out, ",\"stack\":[");
+    for (size_t i = 0; i < sample->depth; i++) {
+        if (i)
+            buffer_char(out, ',');
+        name_cache_put(names, out, frame_function_name(&sample->stack[i]));
+    }
+    buffer_text(out, "],\"stack_binaries\":[");
+    for (size_t i = 0; i < sample->depth; i++) {
+        if (i)
+            buffer_char(out, ',');
+        name_cache_put(names, out, frame_binary_path(&sample->stack[i]));
+    }
+    buffer_text(out, endings[sample->stack_end]);
+}
+
+static void put_value(struct buffer *out, const struct tracepoint_field *field, struct cursor bytes)
+{
+    if (field->is_text) {
+        text_json_bytes(out, field_text(bytes));
+    } else if (field->is_array) {
+        buffer_char(out, '[');
+        for (size_t left = cursor_left(&bytes) / field->element_size; left; left--) {
+            field_number_text(out, field, field_next_number(field, &bytes));
+            buffer_text(out, left > 1 ? "," : "");
+        }
+        buffer_char(out, ']');
+    } else {
+        field_number_text(out, field, field_next_number(field, &bytes));
+    }
+}
+
+static void put_fields(struct buffer *out, struct name_cache *names,
+                       const struct tracepoint *tracepoint, struct span raw)
+{
+    const char *separator = "";
+    buffer_text(out, ",\"fields\":{");
+    for (size_t i = tracepoint->common_count; i < tracepoint->field_count; i++) {
+        const struct tracepoint_field *field = &tracepoint->fields[i];
+        struct cursor bytes = field_bytes(field, raw);
+        if (bytes.failed)
+            continue;
+        buffer_text(out, separator);
+        name_cache_put(names, out, field->name);
+        buffer_char(out, ':');
+        put_value(out, field, bytes);
+        separator = ",";
+    }
+    buffer_char(out, '}');
+}
+
+static struct error *put_sample(struct sink *self, unsigned worker,
+                                const struct resolved_sample *resolved, struct buffer *out)
+{
+    const struct jsonl *jsonl = CONTAINER_OF(self, struct jsonl, sink);
+    struct name_cache *names = &jsonl->names.of_worker[worker];
+    const struct sample *sample = &resolved->sample;
+    buffer_char(out, '{');
+    put_time_and_host(out, names, jsonl->header, sample);
+    buffer_text(out, "\"event\":");
+    name_cache_put(names, out, sample->event->name);
+    put_thread(out, names, resolved);
+    buffer_text(out, ",\"period\":");
+    text_unsigned(out, resolved->weight, 0, ' ');
+    put_code(out, names, resolved);
+    const struct tracepoint *tracepoint = tracepoint_of(&jsonl->tracepoints, sample->event);
+    if (tracepoint)
+        put_fields(out, names, tracepoint, sample->raw);
+    buffer_text(out, "}\n");
+    return NULL;
+}
+
+static struct error *emit(struct sink *self, struct span bytes)
+{
+    const struct jsonl *jsonl = CONTAINER_OF(self, struct jsonl, sink);
+    return file_write(jsonl->to.fd, jsonl->to.name, bytes);
+}
+
 struct error *write_jsonl(const struct conversion *conversion)
 {
-    return error_new("%s: not written yet", conversion->to.name);
+    struct recording *recording = conversion->inputs.items[0];
+    SCOPED(jsonl_free) struct jsonl jsonl = {
+        .sink = {.detail = DETAIL_STACK, .wants_inline = true, .sample = put_sample, .emit = emit},
+        .header = recording_header(recording),
+        .to = conversion->to};
+    TRY(name_caches_create(&jsonl.names, recording_jobs(recording), text_json));
+    TRY(tracepoints_load(&jsonl.tracepoints, jsonl.header, recording_name(recording),
+                         recording_notifier(recording)));
+    return engine_run(recording, &jsonl.sink);
 }

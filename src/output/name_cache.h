@@ -8,12 +8,24 @@
 
 DEFINE_MAP(escaped_names, const char *, struct span, HASH_POINTER, EQUAL_VALUES)
 
+typedef void name_escaper(struct buffer *out, const char *name);
+
 // Set `escape` and zero the rest.
 struct name_cache {
-    void (*escape)(struct buffer *out, const char *name);
+    name_escaper *escape;
     struct escaped_names names;
     struct arena arena;
 };
+
+// One for each worker. All zeros is an empty set.
+struct name_caches {
+    struct name_cache *of_worker;
+    unsigned count;
+};
+
+MUST_USE struct error *name_caches_create(struct name_caches *caches, unsigned workers,
+                                          name_escaper *escape);
+void name_caches_free(struct name_caches *caches);
 
 // Names are copied in whole blocks, which is faster than copying an exact length.
 #define NAME_BLOCK 32

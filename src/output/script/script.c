@@ -19,18 +19,13 @@ struct event_layout {
     struct span label; // The aligned name and ": ".
 };
 
-struct worker {
-    struct name_cache names;
-    char apart[CACHE_LINE];
-};
-
 struct script {
     struct sink sink;
     const struct script_options *options;
     struct destination to;
     struct arena arena;
     struct event_layout *layouts; // By event index.
-    VECTOR(struct worker) workers;
+    struct name_caches names;
     struct tracepoints tracepoints;
     struct tracepoint_printer *printer;
 };
@@ -78,7 +73,7 @@ static void put_origin(struct buffer *out, const struct script *script, unsigned
                        const struct record_origin *origin)
 {
     if (layout->fields & SHOW_COMM)
-        put_comm(out, &script->workers.items[worker].names, comm,
+        put_comm(out, &script->names.of_worker[worker], comm,
                  layout->shows_chain ? 0 : COMM_WIDTH);
     if (layout->fields & (SHOW_PID | SHOW_TID))
         put_thread(out, layout->fields, origin);
@@ -139,7 +134,7 @@ static struct error *print_sample(struct sink *self, unsigned worker,
     uint32_t fields = layout->fields;
     if (!fields)
         return NULL;
-    struct frame_style style = {&script->workers.items[worker].names, fields,
+    struct frame_style style = {&script->names.of_worker[worker], fields,
                                 script->options->shows_full_paths};
     put_origin(out, script, worker, layout, resolved->comm,
                &(struct record_origin){sample->pid, sample->tid, sample->cpu, sample->time});
@@ -254,9 +249,7 @@ static struct error *lay_out_events(struct script *script, const struct header *
 
 static void script_free(struct script *script)
 {
-    VECTOR_FOR_EACH(worker, &script->workers)
-        name_cache_free(&worker->names);
-    vector_free(&script->workers);
+    name_caches_free(&script->names);
     tracepoint_printer_destroy(script->printer);
     tracepoints_free(&script->tracepoints);
     arena_free(&script->arena);
@@ -283,9 +276,7 @@ struct error *script_write(struct recording *recording, const struct script_opti
         options->shows_losses)
         script.sink.record = print_record;
 
-    TRY_ALLOC(vector_resize(&script.workers, recording_jobs(recording)));
-    VECTOR_FOR_EACH(worker, &script.workers)
-        worker->names.escape = text_printable;
+    TRY(name_caches_create(&script.names, recording_jobs(recording), text_printable));
     if (fields & SHOW_TRACE) {
         TRY(tracepoints_load(&script.tracepoints, header, name, recording_notifier(recording)));
         TRY(tracepoint_printer_create(&script.tracepoints, recording_jobs(recording),

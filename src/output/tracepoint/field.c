@@ -128,3 +128,25 @@ void field_number_text(struct buffer *out, const struct tracepoint_field *field,
     else
         text_unsigned(out, number, 0, ' ');
 }
+
+void field_value_text(struct buffer *out, const struct tracepoint_field *field, struct span raw)
+{
+    struct cursor bytes = field_bytes(field, raw);
+    if (bytes.failed) {
+        buffer_text(out, "[missing]");
+    } else if (field->is_text) {
+        buffer_append_span(out, field_text(bytes));
+    } else if (field->is_array) {
+        buffer_text(out, "ARRAY[");
+        while (cursor_left(&bytes)) {
+            text_hex(out, cursor_u8(&bytes), 2, '0');
+            buffer_text(out, cursor_left(&bytes) ? ", " : "");
+        }
+        buffer_char(out, ']');
+    } else if (field->is_address && !field->is_signed) {
+        buffer_text(out, "0x");
+        text_hex(out, field_next_number(field, &bytes), 0, ' ');
+    } else {
+        field_number_text(out, field, field_next_number(field, &bytes));
+    }
+}

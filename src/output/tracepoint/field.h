@@ -34,3 +34,5 @@ uint64_t field_next_number(const struct tracepoint_field *field, struct cursor *
 struct span field_text(struct cursor bytes);
 // In decimal, with its sign.
 void field_number_text(struct buffer *out, const struct tracepoint_field *field, uint64_t number);
+// The whole value, unescaped: text, a number, "ARRAY[00, ff]" or "[missing]".
+void field_value_text(struct buffer *out, const struct tracepoint_field *field, struct span raw);

@@ -170,50 +170,18 @@ static struct error *print_by_format(const struct tracepoints *tracepoints, stru
     return NULL;
 }
 
-static void print_number(struct buffer *out, const struct tracepoint_field *field, uint64_t number)
-{
-    if (field->is_signed || !field->is_address) {
-        field_number_text(out, field, number);
-        return;
-    }
-    buffer_text(out, "0x");
-    text_hex(out, number, 0, ' ');
-}
-
-static void print_value(struct session *session, const struct tracepoint_field *field,
-                        struct cursor bytes, struct buffer *out)
-{
-    if (field->is_text) {
-        session->scratch.size = 0;
-        buffer_append_span(&session->scratch, field_text(bytes));
-        text_printable(out, buffer_string(&session->scratch));
-    } else if (field->is_array) {
-        buffer_char(out, '{');
-        for (size_t left = cursor_left(&bytes) / field->element_size; left; left--) {
-            print_number(out, field, field_next_number(field, &bytes));
-            buffer_text(out, left > 1 ? "," : "");
-        }
-        buffer_char(out, '}');
-    } else {
-        print_number(out, field, field_next_number(field, &bytes));
-    }
-}
-
-static struct error *print_fields(struct session *session, const struct tracepoint *tracepoint,
+static struct error *print_fields(struct buffer *scratch, const struct tracepoint *tracepoint,
                                   struct span raw, struct buffer *out)
 {
+    scratch->size = 0;
     for (size_t i = tracepoint->common_count; i < tracepoint->field_count; i++) {
-        const struct tracepoint_field *field = &tracepoint->fields[i];
-        struct cursor bytes = field_bytes(field, raw);
-        buffer_text(out, i > tracepoint->common_count ? " " : "");
-        buffer_text(out, field->name);
-        buffer_char(out, '=');
-        if (bytes.failed)
-            buffer_text(out, "[missing]");
-        else
-            print_value(session, field, bytes, out);
+        buffer_text(scratch, i > tracepoint->common_count ? " " : "");
+        buffer_text(scratch, tracepoint->fields[i].name);
+        buffer_char(scratch, '=');
+        field_value_text(scratch, &tracepoint->fields[i], raw);
     }
-    return buffer_check(&session->scratch);
+    text_printable(out, buffer_string(scratch));
+    return buffer_check(scratch);
 }
 
 struct error *tracepoint_print(struct tracepoint_printer *printer, unsigned worker,
@@ -231,7 +199,7 @@ struct error *tracepoint_print(struct tracepoint_printer *printer, unsigned work
         TRY(parse_format(printer, session, tracepoint, event->index));
     if (parsed->is_usable && holds_all_fields(tracepoint, &parsed->guard, sample->sample.raw))
         return print_by_format(printer->tracepoints, session, sample, out);
-    return print_fields(session, tracepoint, sample->sample.raw, out);
+    return print_fields(&session->scratch, tracepoint, sample->sample.raw, out);
 }
 
 struct error *tracepoint_printer_create(const struct tracepoints *tracepoints, unsigned workers,

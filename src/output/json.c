@@ -178,8 +178,9 @@ struct error *write_json(const struct conversion *conversion)
     static const char ending[] = "\n\t]\n}\n";
     struct recording *recording = conversion->inputs.items[0];
     const struct header *header = recording_header(recording);
-    SCOPED(json_free) struct json json = {
-        .sink = {.detail = DETAIL_STACK, .sample = put_sample, .emit = emit}, .to = conversion->to};
+    SCOPED(json_free)
+    struct json json = {.sink = {.detail = DETAIL_STACK, .sample = put_sample, .emit = emit},
+                        .to = conversion->to};
     survey_events(&json, recording);
     TRY(name_caches_create(&json.names, recording_jobs(recording), text_json));
     TRY(tracepoints_load(&json.tracepoints, header, recording_name(recording),

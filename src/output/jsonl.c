@@ -151,7 +151,8 @@ static struct error *emit(struct sink *self, struct span bytes)
 struct error *write_jsonl(const struct conversion *conversion)
 {
     struct recording *recording = conversion->inputs.items[0];
-    SCOPED(jsonl_free) struct jsonl jsonl = {
+    SCOPED(jsonl_free)
+    struct jsonl jsonl = {
         .sink = {.detail = DETAIL_STACK, .wants_inline = true, .sample = put_sample, .emit = emit},
         .header = recording_header(recording),
         .to = conversion->to};

@@ -88,9 +88,9 @@ struct error *write_ctf(const struct conversion *conversion)
     if (conversion->time_of_day && !header_has_feature(header, FEATURE_CLOCK_DATA))
         return error_new("%s: --tod needs the time of day, which perf records only with -k",
                          recording_name(recording));
-    SCOPED(ctf_free) struct ctf ctf = {
-        .sink = {.sample = put_sample, .record = put_record, .emit = emit},
-        .streams.folder = conversion->to};
+    SCOPED(ctf_free)
+    struct ctf ctf = {.sink = {.sample = put_sample, .record = put_record, .emit = emit},
+                      .streams.folder = conversion->to};
     if (conversion->symbols_in_trace) {
         ctf.sink.detail = DETAIL_STACK;
         ctf.sink.wants_inline = true;

@@ -74,8 +74,9 @@ struct class_field {
 
 static const struct class_field comm_fields[] = {
     {"pid", CTF_U32}, {"tid", CTF_U32}, {"comm", CTF_STRING}, {0}};
-static const struct class_field task_fields[] = {
-    {"pid", CTF_U32}, {"ppid", CTF_U32}, {"tid", CTF_U32}, {"ptid", CTF_U32}, {"time", CTF_U64}, {0}};
+static const struct class_field task_fields[] = {{"pid", CTF_U32},  {"ppid", CTF_U32},
+                                                 {"tid", CTF_U32},  {"ptid", CTF_U32},
+                                                 {"time", CTF_U64}, {0}};
 static const struct class_field mapping_fields[] = {
     {"pid", CTF_U32},
     {"tid", CTF_U32},
@@ -86,9 +87,13 @@ static const struct class_field mapping_fields[] = {
     {"build_id", CTF_STRING, NON_SAMPLES_EXTENDED},
     {0},
 };
-static const struct class_field switch_fields[] = {
-    {"pid", CTF_U32},       {"tid", CTF_U32},       {"out", CTF_U32}, {"preempted", CTF_U32},
-    {"other_pid", CTF_S32}, {"other_tid", CTF_S32}, {0}};
+static const struct class_field switch_fields[] = {{"pid", CTF_U32},
+                                                   {"tid", CTF_U32},
+                                                   {"out", CTF_U32},
+                                                   {"preempted", CTF_U32},
+                                                   {"other_pid", CTF_S32},
+                                                   {"other_tid", CTF_S32},
+                                                   {0}};
 
 // In the order of their ids.
 static const struct record_class {
@@ -159,13 +164,13 @@ void ctf_put_non_sample(struct buffer *out, const struct ctf_non_samples *non_sa
         return;
     struct values values;
     class->read(non_samples, resolved, &values);
-    size_t start = ctf_entry_begin(
-        out,
-        &(struct ctf_entry){.time = resolved->origin.time,
-                            .class_id = non_samples->first_class_id + (uint32_t)(class - classes),
-                            .cpu = class->keeps_cpu ? resolved->origin.cpu : 0,
-                            .record_size = resolved->record->bytes.size,
-                            .kind = ENTRY_NON_SAMPLE});
+    size_t start =
+        ctf_entry_begin(out, &(struct ctf_entry){.time = resolved->origin.time,
+                                                 .class_id = non_samples->first_class_id +
+                                                             (uint32_t)(class - classes),
+                                                 .cpu = class->keeps_cpu ? resolved->origin.cpu : 0,
+                                                 .record_size = resolved->record->bytes.size,
+                                                 .kind = ENTRY_NON_SAMPLE});
     const struct value *value = values.of_field;
     for (const struct class_field *field = class->fields; field->name; field++, value++) {
         if (field->needs > non_samples->level)

@@ -60,7 +60,8 @@ static void put_field(struct buffer *out, const struct tracepoint_field *field, 
         ctf_put_ascii(out, field_text(bytes));
         return;
     }
-    size_t count = (has_fixed_size(field) ? field->size : cursor_left(&bytes)) / field->element_size;
+    size_t count =
+        (has_fixed_size(field) ? field->size : cursor_left(&bytes)) / field->element_size;
     if (!has_fixed_size(field))
         buffer_u32(out, (uint32_t)count);
     while (count--)

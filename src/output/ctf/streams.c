@@ -83,7 +83,8 @@ static struct error *end_packet(struct ctf_streams *streams, struct ctf_stream *
 
 // Readers tell of a loss where the count rises from one packet to the next, so it gets an empty
 // packet that lasts from the stream's previous event until the loss was noted.
-static struct error *add_loss(struct ctf_streams *streams, struct ctf_stream *stream, uint64_t count)
+static struct error *add_loss(struct ctf_streams *streams, struct ctf_stream *stream,
+                              uint64_t count)
 {
     if (!stream->has_file && !stream->packet.size)
         begin_packet(streams, stream, streams->now);

@@ -73,8 +73,7 @@ static void put_origin(struct buffer *out, const struct script *script, unsigned
                        const struct record_origin *origin)
 {
     if (layout->fields & SHOW_COMM)
-        put_comm(out, &script->names.of_worker[worker], comm,
-                 layout->shows_chain ? 0 : COMM_WIDTH);
+        put_comm(out, &script->names.of_worker[worker], comm, layout->shows_chain ? 0 : COMM_WIDTH);
     if (layout->fields & (SHOW_PID | SHOW_TID))
         put_thread(out, layout->fields, origin);
     if (layout->fields & SHOW_CPU) {

@@ -13,9 +13,12 @@ struct scanner {
     const struct tracepoint *tracepoint;
     const char *at; // Never at a space.
     unsigned depth, operators;
+    const char *uncopied;
+    struct buffer *out;
 };
 
 static bool take_expression(struct scanner *scanner);
+static bool take_operand(struct scanner *scanner);
 
 static bool advance(struct scanner *scanner, size_t length)
 {
@@ -115,13 +118,13 @@ static bool take_cast(struct scanner *scanner)
         return false;
     while (advance(&ahead, word_length(ahead.at)) || take(&ahead, "*"))
         continue;
-    if (!take(&ahead, ")") || (*ahead.at != '(' && !word_length(ahead.at) && *ahead.at != '"'))
+    if (!take(&ahead, ")") || !(word_length(ahead.at) || strspn(ahead.at, "(\"-~!")))
         return false;
     *scanner = ahead;
     return true;
 }
 
-// Whether this is the "(REC)" that some macros leave.
+// Some macros leave it in parentheses.
 static bool take_record(struct scanner *scanner)
 {
     return take_word(scanner, "REC") || take(scanner, "(REC)");
@@ -168,7 +171,7 @@ static bool take_primary(struct scanner *scanner)
     if (take_record(scanner))
         return take(scanner, "->") && take_field(scanner, false);
     if (take(scanner, "("))
-        return take_cast(scanner) ? ++scanner->operators < MAX_OPERATORS && take_primary(scanner)
+        return take_cast(scanner) ? ++scanner->operators < MAX_OPERATORS && take_operand(scanner)
                                   : take_expression(scanner) && take(scanner, ")");
     return take_strings(scanner) || take_quoted(scanner, '\'') || take_named(scanner);
 }
@@ -177,15 +180,26 @@ static bool take_operand(struct scanner *scanner)
 {
     while (*scanner->at && strchr("!~-+", *scanner->at) && ++scanner->operators < MAX_OPERATORS)
         advance(scanner, 1);
+    bool may_be_indexed = *scanner->at == '(' || is_at_word(scanner, "REC");
     if (!take_primary(scanner))
         return false;
-    return !take(scanner, "[") || (take_expression(scanner) && take(scanner, "]"));
+    return !take(scanner, "[") ||
+           (may_be_indexed && take_expression(scanner) && take(scanner, "]"));
+}
+
+// libtraceevent divides two constants while it parses, whatever their values. A cast stops that.
+static bool shield_divisor(struct scanner *scanner)
+{
+    buffer_append(scanner->out, scanner->uncopied, (size_t)(scanner->at - scanner->uncopied));
+    buffer_text(scanner->out, "(u64)");
+    scanner->uncopied = scanner->at;
+    return *scanner->at == '(' || word_length(scanner->at);
 }
 
 static bool take_operator(struct scanner *scanner)
 {
-    static const char *const operators[] = {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "<",
-                                            ">",  "&",  "|",  "^",  "+",  "-",  "*",  "/",  "%"};
+    static const char *const operators[] = {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+                                            "<",  ">",  "&",  "|",  "^",  "+",  "-",  "*"};
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         if (take(scanner, operators[i]))
             return true;
@@ -201,6 +215,8 @@ static bool take_expression(struct scanner *scanner)
     while (is_sound) {
         if (take(scanner, "?"))
             is_sound = take_expression(scanner) && take(scanner, ":");
+        else if (take(scanner, "/") || take(scanner, "%"))
+            is_sound = shield_divisor(scanner);
         else if (!take_operator(scanner))
             break;
         is_sound = is_sound && ++scanner->operators < MAX_OPERATORS && take_operand(scanner);
@@ -209,14 +225,16 @@ static bool take_expression(struct scanner *scanner)
     return is_sound;
 }
 
-bool print_syntax_is_sound(const struct tracepoint *tracepoint)
+bool print_syntax_copy(const struct tracepoint *tracepoint, struct buffer *out)
 {
-    struct scanner scanner = {tracepoint, tracepoint->print_format};
+    const char *format = tracepoint->print_format;
+    struct scanner scanner = {tracepoint, format, .uncopied = format, .out = out};
     if (!scanner.at || strlen(scanner.at) > MAX_FORMAT_SIZE)
         return false;
     advance(&scanner, 0);
     bool is_sound = take_strings(&scanner);
     while (is_sound && take(&scanner, ","))
         is_sound = take_expression(&scanner);
+    buffer_text(out, scanner.uncopied);
     return is_sound && !scanner.at[strspn(scanner.at, "\n")];
 }

@@ -3,6 +3,6 @@
 
 #include "output/tracepoint/tracepoints.h"
 
-// Whether the print format is a string and C expressions of the kinds that libtraceevent knows,
-// over the tracepoint's own fields, and of a bounded size and depth.
-bool print_syntax_is_sound(const struct tracepoint *tracepoint);
+// Appends the print format, as libtraceevent is to see it. False unless it is a string and C
+// expressions of known kinds, over the tracepoint's own fields, and of a bounded size and depth.
+MUST_USE bool print_syntax_copy(const struct tracepoint *tracepoint, struct buffer *out);

@@ -99,7 +99,7 @@ static void declare_field(struct buffer *out, const struct tracepoint_field *fie
 
 // The format is written afresh, so that libtraceevent sees only declarations that were understood.
 // Its ID becomes the event's index.
-static void write_format(struct buffer *out, const struct tracepoint *tracepoint, unsigned index)
+static bool write_format(struct buffer *out, const struct tracepoint *tracepoint, unsigned index)
 {
     buffer_printf(out, "name: event\nID: %u\nformat:\n", index);
     declare_field(out,
@@ -109,7 +109,10 @@ static void write_format(struct buffer *out, const struct tracepoint *tracepoint
         if (!strchr(tracepoint->fields[i].name, '.'))
             declare_field(out, &tracepoint->fields[i]);
     }
-    buffer_printf(out, "\nprint fmt:%s\n", tracepoint->print_format);
+    buffer_text(out, "\nprint fmt:");
+    bool is_sound = print_syntax_copy(tracepoint, out);
+    buffer_char(out, '\n');
+    return is_sound;
 }
 
 static struct error *parse_format(struct tracepoint_printer *printer, struct session *session,
@@ -117,12 +120,12 @@ static struct error *parse_format(struct tracepoint_printer *printer, struct ses
 {
     struct parsed_format *parsed = &session->formats[index];
     parsed->is_tried = true;
-    if (!print_syntax_is_sound(tracepoint))
-        return NULL;
     struct buffer *text = &session->scratch;
     text->size = 0;
-    write_format(text, tracepoint, index);
+    bool is_sound = write_format(text, tracepoint, index);
     TRY(buffer_check(text));
+    if (!is_sound)
+        return NULL;
     LOCK_SCOPE(&printer->parsing);
     struct tep_event *event = NULL;
     enum tep_errno result =

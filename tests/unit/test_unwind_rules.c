@@ -159,7 +159,7 @@ static void test_rows_that_give_no_caller(void **state)
         {BYTES(DW_CFA_restore_state), STEP_FAILED},
         {BYTES(10, 10, 10, 10, 10, 10, 10, 10, DW_CFA_remember_state), STEP_FAILED},
         {BYTES(DW_CFA_def_cfa_expression, 5, DW_OP_lit0), STEP_FAILED},
-        {BYTES(DW_CFA_hi_user, 0), STEP_FAILED},
+        {BYTES(DW_CFA_high_user, 0), STEP_FAILED},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct register_file caller;

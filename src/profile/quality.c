@@ -323,7 +323,7 @@ void quality_warning(struct recording *recording, struct buffer *out)
         {lost_share(recording), WORRYING_LOSS_PERCENT, "samples were lost"},
         {{ends[STACK_END_CUT], stacks}, WORRYING_PERCENT, "stacks are cut"},
         {{ends[STACK_END_BROKEN], stacks}, WORRYING_PERCENT, "stacks are broken"},
-        // UNNAMED
+        {{totals->unnamed, totals->samples}, WORRYING_PERCENT, "samples are nameless"},
     };
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(faults); i++) {

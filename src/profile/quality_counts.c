@@ -30,9 +30,10 @@ static const char *const first_functions[] = {
 };
 
 struct stack_facts {
-    uint32_t depth;    // Without inlined frames.
-    uint32_t root;     // The outermost function that lies in a binary, or PROFILE_NONE.
-    bool passes_start; // It holds one of the first functions.
+    uint32_t depth;     // Without inlined frames.
+    uint32_t root;      // The outermost function that lies in a binary, or PROFILE_NONE.
+    bool ends_unmapped; // Its outermost address is no code, so the walk had gone astray.
+    bool passes_start;  // It holds one of the first functions.
 };
 
 static bool is_first_function(const struct profile_function *function)
@@ -68,6 +69,8 @@ static void find_stack_facts(const struct profile *profile, bool *is_first,
         const struct profile_function *function = &profile->functions.items[index];
         struct stack_facts *here = &facts[node];
         *here = caller == PROFILE_NONE ? (struct stack_facts){.root = PROFILE_NONE} : facts[caller];
+        if (caller == PROFILE_NONE)
+            here->ends_unmapped = function->binary == PROFILE_NONE;
         here->depth += !function->is_inlined;
         here->passes_start |= is_first[index];
         if (here->root == PROFILE_NONE && function->binary != PROFILE_NONE)
@@ -81,10 +84,10 @@ static enum stack_end judge_end(const struct profile *profile, const struct stac
 {
     if (stack->passes_start)
         return STACK_END_COMPLETE;
+    if (stack->ends_unmapped)
+        return STACK_END_BROKEN;
     if (stack->depth >= (attr->sample_max_stack ? attr->sample_max_stack : KERNEL_STACK_LIMIT))
         return STACK_END_CUT;
-    if (stack->root == PROFILE_NONE)
-        return STACK_END_BROKEN;
     const struct profile_function *root = &profile->functions.items[stack->root];
     if (root->is_kernel)
         return STACK_END_COMPLETE;

@@ -210,7 +210,7 @@ export class DetailsView {
     const note =
       (model.matches() ? "total" : "self") + (model.profile.isComparison ? ", new − old" : "");
     return this.section(
-      "top",
+      "top-functions",
       [title, note],
       this.top(),
       (item) => this.functionRow(item, model.whole),

@@ -1,0 +1,361 @@
+"""The HTML report and the SVG flame graph, in Chromium."""
+
+import random
+import re
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+import synthetic
+from browser import Browser, benchmark_module
+from stacks import AWKWARD_NAMES, MILLISECOND, Sample, printable, write_stacks
+
+pytestmark = pytest.mark.unsanitized
+
+LONG_NAME = ("std::map<std::string, std::vector<std::pair<int, int> > >::operator[]"
+             "(std::basic_string<char, std::char_traits<char>, std::allocator<char> > const&)")
+
+
+def one_after_another(*phases):
+    """A sample each millisecond. A phase is a stack, its length and the name of its thread."""
+    stacks = [(stack.split(), thread) for stack, length, thread in phases for _ in range(length)]
+    return [Sample(stack, time, thread) for time, (stack, thread) in enumerate(stacks)]
+
+
+SAMPLES = one_after_another(("main parse malloc", 30, "app"), ("main parse parse", 10, "app"),
+                            ("main render malloc", 20, "app"), ("main read k_copy", 40, "io"))
+
+
+@pytest.fixture(scope="module")
+def shared_browser():
+    viewer = benchmark_module()
+    with viewer.chromium(1200, 700) as driver:
+        yield Browser(viewer, driver)
+
+
+@pytest.fixture
+def browser(shared_browser):
+    yield shared_browser
+    assert shared_browser.complaints() == []
+
+
+@pytest.fixture(scope="module")
+def convert(perfmill, tmp_path_factory):
+    def run(name, samples, *options, events=()):
+        folder = tmp_path_factory.mktemp("page")
+        perfmill("convert", *write_stacks(folder, samples, *events), *options, "-o", folder / name)
+        return folder / name
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def report(convert):
+    faults = [Sample(["main", "touch"], 5, period=1200, event=1)]
+    return convert("page.html", SAMPLES + faults,
+                   events=[synthetic.Event(), synthetic.Event("page-faults", config=2)])
+
+
+@pytest.fixture
+def page(browser, report):
+    browser.open(report)
+    return browser
+
+
+def table(browser):
+    return browser.texts("#functions .list .row")
+
+
+def names_in_table(browser):
+    return browser.texts("#functions .list .name")
+
+
+def test_the_graph_shows_each_stack_and_zooms(page):
+    assert page.text("#summary") == "100 ms in 100 samples"
+    assert page.box(3, 0.2) == "parse app Total 40.0 ms 40.0% Self 0 0.0%"
+    assert page.box(4, 0.35) == "parse app Total 10.0 ms 10.0% Self 10.0 ms 10.0%"
+    assert page.box(4, 0.8).startswith("k_copy [kernel.kallsyms] Total 40.0 ms")
+    red, _, blue = page.box_colour(4, 0.8)
+    assert blue > red
+    red, _, blue = page.box_colour(4, 0.1)
+    assert red > blue
+
+    page.click_box(3, 0.2)
+    assert page.box(4, 0.7).startswith("malloc app Total 30.0 ms")
+    assert page.box(4, 0.8).startswith("parse app Total 10.0 ms")
+    page.click_box(0, 0.5)
+    assert page.box(4, 0.8).startswith("k_copy")
+
+
+def test_the_inverted_graph_begins_with_the_sampled_functions(page):
+    page.click("[data-key=inverted]")
+    assert page.box(1, 0.25) == "malloc app This path 50.0 ms 50.0%"
+    assert page.box(2, 0.25) == "parse app This path 30.0 ms 30.0%"
+    assert page.box(2, 0.45) == "render app This path 20.0 ms 20.0%"
+
+
+def test_search_counts_each_stack_once(page):
+    page.press("/", "PARSE")
+    assert page.text("#matched") == "Matched 40.0 ms, 40.0%"
+    assert page.box_colour(3, 0.2) != page.box_colour(3, 0.5) == page.box_colour(3, 0.8)
+    page.press("ESCAPE", "/", "/^(parse|malloc)$/", "ENTER", "3")
+    assert page.text("#matched") == "Matched 60.0 ms, 60.0%"
+    assert names_in_table(page) == ["malloc", "parse"]
+    page.press("/", "/(/")
+    assert page.text("#matched") == "Matched 0, 0.0%"
+
+
+def test_the_table_sorts_and_counts_recursion_once(page):
+    page.click("[data-key=functions]")
+    assert table(page)[:4] == ["50.0 ms 50.0% 50.0 ms 50.0% malloc app",
+                               "40.0 ms 40.0% 40.0 ms 40.0% k_copy [kernel.kallsyms]",
+                               "10.0 ms 10.0% 40.0 ms 40.0% parse app",
+                               "0 0.0% 100 ms 100.0% main app"]
+    page.click("#functions [data-key=total]")
+    assert names_in_table(page)[:2] == ["main", "malloc"]
+    page.click("#functions [data-key=name]")
+    by_name = ["k_copy", "main", "malloc", "parse", "read", "render"]
+    assert names_in_table(page) == by_name
+    page.click("#functions [data-key=name]")
+    assert names_in_table(page) == by_name[::-1]
+
+
+def test_callers_and_callees(page):
+    page.click("#top-functions .item")
+    assert page.text("#details h2") == "malloc"
+    assert page.texts("#callers .item") == ["60.0% parse 30.0 ms", "40.0% render 20.0 ms"]
+    assert page.texts("#callees .item") == []
+    page.click("#details [data-key=inverted]")
+    assert page.box(0, 0.5).startswith("malloc app This path 50.0 ms")
+    assert page.box(1, 0.8).startswith("render app This path 20.0 ms")
+    page.click("#callers .item")
+    assert page.texts("#callers .item") == ["100.0% main 40.0 ms", "25.0% parse 10.0 ms"]
+    assert page.texts("#callees .item") == ["75.0% malloc 30.0 ms", "25.0% parse 10.0 ms"]
+
+
+def test_a_drag_narrows_every_view(page):
+    page.drag_timeline(0.5, 0.4, 0.2)
+    assert page.text("#chips") == "20 ms to 50 ms (30.0 ms)"
+    assert page.text("#summary") == "30.0 ms in 30 samples"
+    assert page.box(3, 0.9).startswith("render app Total 10.0 ms 33.3%")
+    assert page.texts("#top-functions .item") == ["66.7% malloc 20.0 ms", "33.3% parse 10.0 ms"]
+    page.drag_timeline(0.5, 0.6, 0.7)
+    page.press("3")
+    assert table(page)[0] == "30.0 ms 60.0% 30.0 ms 60.0% malloc app"
+    page.drag_timeline(0.9)
+    assert page.text("#summary") == "100 ms in 100 samples"
+
+
+def test_selectors_for_threads_and_events(page):
+    assert page.texts("#timeline label") == ["app 10 60.0%", "io 11 40.0%"]
+    page.click("[data-key=thread-1]")
+    assert page.texts("#top-functions .item") == ["100.0% k_copy 40.0 ms"]
+    page.click("[data-key=threads]")
+    assert page.texts("#event option") == ["cpu-clock", "page-faults"]
+    page.find("#event").send_keys("page")
+    assert page.texts("#top-functions .item") == ["100.0% touch 1.20 k"]
+
+
+def test_many_threads_are_gathered_by_name(browser, convert):
+    phases = [("main work", 2, f"worker#{number}") for number in range(500)] + [("main", 9, "boss")]
+    browser.open(convert("page.html", one_after_another(*phases)))
+    assert browser.texts("#timeline label") == ["worker ×500 99.1%", "boss 510 0.89%"]
+    browser.click(".opener")
+    browser.click(".member input")
+    assert browser.text("#summary") == "2.00 ms in 2 samples"
+    browser.click("[data-key^=group]")
+    assert browser.text("#summary") == "1.00 s in 1,000 samples"
+    browser.run("document.querySelector('#timeline .list').scrollTop = 1e6")
+    browser.wait_for("document.querySelector('#timeline').innerText.includes('boss')")
+
+
+def test_the_keyboard_reaches_everything(page):
+    page.press("DOWN", "DOWN", "DOWN", "RIGHT")
+    assert page.text("#details h2") == "render"
+    page.press("ENTER")
+    assert page.box(4, 0.95).startswith("malloc app Total 20.0 ms")
+    page.press("ESCAPE", "ESCAPE", "3", "DOWN", "DOWN")
+    assert page.text("#details h2") == "k_copy"
+    page.find("#timeline").send_keys("")
+    page.press("DOWN", "LEFT")
+    assert page.text("#chips") == "12 ms to 62 ms (50.0 ms)"
+    page.press("TAB", " ")
+    assert page.text("#summary") == "48.0 ms in 48 samples"
+    page.press("?")
+    assert "Light or dark theme" in page.text("dialog[open]")
+
+
+def test_the_fragment_holds_the_state(page, report):
+    def background():
+        return page.run("return getComputedStyle(document.body).backgroundColor")
+
+    light = background()
+    page.drag_timeline(0.1, 0.7)
+    page.press("2", "t", "/", "mall & é", "ENTER")
+    page.click_box(2, 0.1)
+    seen = page.text("body"), page.box(3, 0.9), background()
+    assert seen[2] != light
+    page.open(report, "#" + page.driver.current_url.split("#")[1])
+    assert (page.text("body"), page.box(3, 0.9), background()) == seen
+    page.click("[data-key=range]")
+    page.driver.back()
+    page.wait_for("document.querySelector('[data-key=range]')")
+
+    page.open(report, "#view=x&event=7&range=9.2&threads=44&chosen=-3&zoom=1.1.1e9&sort=-")
+    assert page.text("#summary") == "100 ms in 100 samples"
+
+
+def test_names_are_only_text(browser, convert):
+    samples = [Sample(["main", name], time, "<b>\udcff</b>")
+               for time, name in enumerate(AWKWARD_NAMES)]
+    browser.open(convert("page.html", samples), "#view=functions")
+    assert set(names_in_table(browser)) == {"main", *map(printable, AWKWARD_NAMES)}
+    assert browser.text("#timeline .thread") == "<b>\\xff</b>"
+    browser.press("/", "<img", "ENTER", "DOWN", "1")
+    assert browser.text("#details h2") == AWKWARD_NAMES[0]
+    assert browser.box(3, 0.1).startswith(AWKWARD_NAMES[0])
+    assert browser.run("return document.querySelectorAll('img, #timeline b').length") == 0
+    assert browser.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_long_names_lose_their_arguments_first(browser, convert):
+    names = [LONG_NAME, "a_very_long_namespace_name::Widget<int>::operator<<(std::ostream&)"]
+    browser.open(convert("page.html", [Sample([names[0]]), Sample([names[1]], period=5)]))
+    shown = browser.texts("#top-functions .name")
+    assert shown == ["map::operator[]", "Widget::operator<<"]
+    browser.click("#top-functions .item")
+    assert browser.text("#details h2") == LONG_NAME
+    browser.press("3")
+    assert names_in_table(browser)[0] == "std::map<…>::operator[](…)"
+
+
+def test_a_real_recording_has_lines_and_its_header(browser, perfmill, perf_old, build_program,
+                                                   tmp_path):
+    data, path = tmp_path / "perf.data", tmp_path / "page.html"
+    perf_old("record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 4000, "-g", "-o", data,
+             build_program("split.c"), 150)
+    perfmill("convert", "-i", data, "-o", path)
+    browser.open(path)
+    count = len(perf_old("script", "-i", data, "-G", "-F", "period").stdout.split())
+    assert browser.text("#summary").endswith(f" in {count:,} samples")
+    browser.click("#top-functions .item")
+    assert browser.text("#details h2") == "spin"
+    assert browser.texts("#callers .name") == ["heavy", "light"]
+    assert browser.texts("#lines .name")[0] in ("split.c:10", "split.c:11")
+    browser.click("#callers .item")
+    assert browser.texts("#lines .name")[0] == "split.c:18"
+    browser.press("4")
+    assert re.search(r"cmdline \S*perf record -N", browser.text("#recording"))
+
+
+def test_a_huge_profile_says_what_it_leaves_out(browser, convert):
+    chance = random.Random(2)
+    names = [f"function{number}" for number in range(50)]
+    rare = [Sample(["main", *chance.choices(names, k=900), "leaf"], time) for time in range(460)]
+    browser.open(convert("page.html", rare + one_after_another(("main work", 540, "app"))))
+    assert browser.texts("#top-functions .item") == ["54.0% work 540 ms", "46.0% leaf 460 ms"]
+    browser.click("#top-functions .item:nth-of-type(2)")
+    assert browser.texts("#callers .name") == ["[rare calls]"]
+    browser.click("footer button")
+    assert "Call paths with fewer than 2 samples are shortened" in browser.text("#recording")
+
+
+def test_pages_without_samples(browser, convert):
+    browser.open(convert("page.html", []))
+    assert browser.text("#stage") == "There are no samples here."
+    browser.open(convert("graph.svg", []))
+    assert browser.text("#summary").startswith("No samples")
+
+
+def test_the_benchmark_clicks_through_a_page(browser, report):
+    browser.open(report)
+    assert len(list(browser.viewer.one_round(browser.driver))) == 10
+    assert browser.text("#chips") == "Callees of main"
+
+
+def svg_box(name):
+    return f"//*[name()='g'][*[name()='title'][starts-with(., '{name}\n')]]/*[name()='rect']"
+
+
+def svg_shares(browser, name):
+    """Of the width, in percent, for each of the name's visible boxes."""
+    boxes = browser.driver.find_elements("xpath", svg_box(name))
+    whole = browser.area("#frames rect")["width"]
+    return [round(100 * box.rect["width"] / whole) for box in boxes if box.is_displayed()]
+
+
+def test_svg_zoom_and_search(browser, convert):
+    browser.open(convert("graph.svg", SAMPLES))
+    assert svg_shares(browser, "malloc") == [30, 20]
+    for name, is_blue in ("k_copy", True), ("malloc", False):
+        fill = browser.driver.find_element("xpath", svg_box(name)).value_of_css_property("fill")
+        red, _, blue = map(int, re.findall(r"\d+", fill))
+        assert (blue > red) == is_blue
+
+    browser.driver.find_element("xpath", svg_box("parse")).click()
+    assert (svg_shares(browser, "malloc"), svg_shares(browser, "main")) == ([75], [100])
+    assert browser.text("#status") == "parse: 40.00 ms, 40.00%"
+    browser.click("#reset")
+    assert svg_shares(browser, "malloc") == [30, 20]
+
+    browser.press("/", "/parse|malloc/")
+    assert browser.text("#matched") == "Matched: 60.0%"
+    assert sorted(browser.texts(".match text")) == ["malloc", "malloc", "parse", "parse"]
+
+
+def test_svg_reversed(browser, convert):
+    browser.open(convert("graph.svg", SAMPLES, "--reverse"))
+    assert svg_shares(browser, "malloc") == [50]
+    assert svg_shares(browser, "main") == [40, 30, 20, 10]
+
+
+def test_svg_carries_any_name_and_says_what_it_omits(browser, convert):
+    samples = [Sample([name]) for name in AWKWARD_NAMES] + [Sample(["tiny"], period=1)]
+    path = convert("graph.svg", samples)
+    labels = {text.text for text in ElementTree.parse(path).findall(".//{*}g/{*}g/{*}text")}
+    assert {"semi;colon", "</script><img src=x one…"} <= labels
+    browser.open(path)
+    shown = {title.rsplit(" ", 3)[0] for title in browser.texts("#frames title")}
+    assert shown == {"all", "app", *(printable(name).replace("\ufffe", "\\xef\\xbf\\xbe")
+                                     for name in AWKWARD_NAMES)}
+    assert browser.text("#omission") == "Frames under 0.005% are not drawn."
+
+
+@pytest.fixture(scope="module")
+def compare(perfmill, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("diff")
+    sides = {"before": {"steady": 300, "slower": 100, "gone": 200},
+             "after": {"steady": 310, "slower": 490}}
+    paths = [write_stacks(folder / side, [Sample(["main", name], time, side, MILLISECOND)
+                                          for name in counts for time in range(counts[name])])[1]
+             for side, counts in sides.items()]
+
+    def run(name):
+        perfmill("diff", *paths, "-o", folder / name)
+        return folder / name
+
+    return run
+
+
+def test_differential_page(browser, compare):
+    browser.open(compare("diff.html"))
+    assert re.fullmatch(r"old: \S*before/perf.data → new: \S*after/perf.data", browser.text("h1"))
+    assert browser.box(2, 0.2) == "steady Total old 300 ms → new 310 ms ~ +10.0 ms (+3.3%) " \
+                                  "Self old 300 ms → new 310 ms ~ +10.0 ms (+3.3%)"
+    assert browser.box(2, 0.95).startswith("gone Total old 200 ms → new 0 −200 ms")
+    steady, slower, gone = (browser.box_colour(2, part) for part in (0.2, 0.6, 0.95))
+    assert abs(steady[0] - steady[2]) < 20 < min(slower[0] - slower[2], gone[2] - gone[0])
+    browser.press("3")
+    assert table(browser)[0] == "+390 ms 100 ms 490 ms +390 ms 100 ms 490 ms slower"
+    assert names_in_table(browser)[-1] == "gone"
+
+
+def test_differential_svg(browser, compare):
+    browser.open(compare("diff.svg"))
+    assert browser.texts("#frames title")[2:] == [
+        "gone old 200.00 ms, new 0.00 ms, -100.0%",
+        "slower old 100.00 ms, new 490.00 ms, +390.0%",
+        "steady old 300.00 ms, new 310.00 ms, +3.3%, within noise"]
+    hues = browser.run("return [...document.querySelectorAll('#frames rect')]"
+                       ".map((box) => box.getAttribute('fill').split(',')[0])")
+    assert hues[2:] == ["hsl(212", "hsl(4", "hsl(215"]

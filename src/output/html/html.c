@@ -34,6 +34,8 @@ struct error *write_html(const struct conversion *conversion)
     };
     SCOPED(profile_free) struct profile profile = {0};
     TRY(profile_collect(inputs, &request, &profile));
+    SCOPED(quality_free) struct quality quality = {0};
+    TRY(quality_assess(inputs, &profile, &quality));
 
     SCOPED(page_stacks_free) struct page_stacks stacks = {.time_step = request.time_step};
     stacks.tree.detail = FLAME_BY_SOURCE;
@@ -47,6 +49,6 @@ struct error *write_html(const struct conversion *conversion)
     TRY_ALLOC(title && measures);
     for (uint32_t event = 0; event < profile.events.count; event++)
         measures[event] = fold_measure(inputs.items[0], &profile, event);
-    struct page page = {title, &stacks, inputs, measures, profile.events.count, &profile};
+    struct page page = {title, &stacks, inputs, measures, profile.events.count, &profile, &quality};
     return page_write(&page, &conversion->to);
 }

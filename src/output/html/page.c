@@ -137,6 +137,19 @@ static void put_events_and_threads(const struct page *page, struct buffer *out)
     close_list(out);
 }
 
+static void put_findings(const struct quality *quality, struct buffer *out)
+{
+    buffer_text(out, ",\"findings\":[");
+    for (size_t i = 0; quality && i < quality->findings.count; i++) {
+        const struct finding *finding = &quality->findings.items[i];
+        put_name(out, "{\"severity\":", severity_name(finding->severity));
+        put_name(out, ",\"text\":", finding->message);
+        put_name(out, ",\"advice\":", finding->advice);
+        buffer_text(out, "},");
+    }
+    close_list(out);
+}
+
 static void put_facts(struct encoder *encoder)
 {
     const struct page *page = encoder->page;
@@ -155,7 +168,7 @@ static void put_facts(struct encoder *encoder)
                   stacks->entries.count, encoder->track_count);
     put_recordings(page, out);
     put_events_and_threads(page, out);
-    buffer_text(out, ",\"findings\":[]");
+    put_findings(page->quality, out);
     buffer_text(out, ",\"strings\":[\"\"");
     VECTOR_FOR_EACH(text, &encoder->strings.strings)
         put_name(out, ",", *text);

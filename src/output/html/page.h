@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "output/fold.h"
 #include "output/html/page_stacks.h"
+#include "profile/quality.h"
 
 struct page {
     const char *title;
@@ -14,8 +15,9 @@ struct page {
     struct recording_list recordings;
     const struct measure *measures; // For each event of the entries.
     size_t measure_count;
-    // NULL in a comparison, whose events and recordings are the old one and then the new one.
+    // Both NULL in a comparison, whose events and recordings are the old one and then the new one.
     const struct profile *profile;
+    const struct quality *quality;
 };
 
 MUST_USE struct error *page_write(const struct page *page, const struct destination *to);

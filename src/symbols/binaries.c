@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "perfdata/note.h"
 #include "symbols/binary_private.h"
+#include "symbols/names_note.h"
 #include "symbols/reach.h"
 
 // Images keep their files open up to this number, and to half of what the process may open.
@@ -101,6 +103,7 @@ struct error *binaries_create(const struct header *header, const char *input_pat
     OWNED(binaries) *binaries = calloc(1, sizeof *binaries);
     TRY_ALLOC(binaries);
     pthread_mutex_init(&binaries->lock, NULL);
+    downloader_init(&binaries->downloader, notifier);
     binaries->header = header;
     binaries->input_path = input_path;
     binaries->options = *options;
@@ -124,6 +127,7 @@ void binaries_destroy(struct binaries *binaries)
     binaries_by_key_free(&binaries->by_key);
     facts_by_path_free(&binaries->by_path);
     arena_free(&binaries->arena);
+    downloader_free(&binaries->downloader);
     pthread_mutex_destroy(&binaries->lock);
     free(binaries);
 }
@@ -196,6 +200,17 @@ static struct error *learn_from_mapping(struct binary_state *state, const struct
     return NULL;
 }
 
+static struct error *take_jitdump(struct binaries *binaries, const struct mmap_record *mmap)
+{
+    struct binary_state *state = NULL;
+    TRY(binaries_intern(binaries, binary_key_of_jit(mmap->pid), &state));
+    {
+        LOCK_SCOPE(&binaries->lock);
+        jit_code_set_conversion(state->jit, binaries->time_conversion);
+    }
+    return reach_jitdump(state, mmap);
+}
+
 struct error *binaries_for_mapping(struct binaries *binaries, const struct mmap_record *mmap,
                                    struct placed_binary *ret)
 {
@@ -204,6 +219,10 @@ struct error *binaries_for_mapping(struct binaries *binaries, const struct mmap_
     ret->binary = &state->binary;
     if (binary_is_kernel(ret->binary))
         return learn_from_mapping(state, mmap);
+    if (state->jit)
+        return reach_perf_map(state);
+    if (is_jitdump_mapping(mmap))
+        return take_jitdump(binaries, mmap);
     if (binaries->options.is_live && state->key.kind == BINARY_FILE && mmap->protection & PROT_EXEC)
         return reach_file(state, mmap);
     return NULL;
@@ -227,15 +246,46 @@ struct error *binaries_for_ksymbol(struct binaries *binaries, const struct ksymb
         return NULL;
     state->facts.has_names = true;
     state->facts.length = ksymbol->length;
-    return code_history_add(&state->stored, (struct code_range){.size = ksymbol->length},
-                            (struct span){(const uint8_t *)key.path, strlen(key.path)});
+    return code_history_add(&state->stored,
+                            (struct code_range){.size = ksymbol->length, .name = key.path});
+}
+
+static struct error *take_names(struct binaries *binaries, struct span payload)
+{
+    struct names_note note;
+    enum names_verdict verdict = names_note_decode(payload, &note);
+    if (verdict != NAMES_SOUND) {
+        if (!binaries->has_told_of_bad_note)
+            notify(binaries->notifier, "names stored in the recording are ignored: they are %s",
+                   verdict == NAMES_DAMAGED ? "damaged" : "in a newer format");
+        binaries->has_told_of_bad_note = true;
+        return NULL;
+    }
+    struct binary_state *state = NULL;
+    TRY(binaries_intern(binaries, note.subject.key, &state));
+    learn_build_id(state, note.subject.build_id);
+    LOCK_SCOPE(&state->lock);
+    state->facts.has_names = true;
+    state->facts.is_stripped = note.subject.is_stripped;
+    state->facts.file_size = note.subject.file_size;
+    state->facts.checksum = note.subject.checksum;
+    for (struct code_range range; names_note_next(&note, &range);)
+        TRY(code_history_add(&state->stored, range));
+    return NULL;
 }
 
 struct error *binaries_take_record(struct binaries *binaries, const struct record *record)
 {
+    struct note note;
+    if (note_decode(record, &note) && note.kind == NOTE_NAMES)
+        return take_names(binaries, note.payload);
     if (record->type == RECORD_BUILD_ID) {
         struct build_id_entry entry = build_id_decode(record);
         return take_build_id(binaries, &entry);
+    }
+    if (record->type == RECORD_TIME_CONV) {
+        LOCK_SCOPE(&binaries->lock);
+        binaries->time_conversion = time_conversion_decode(record_body(record));
     }
     return NULL;
 }

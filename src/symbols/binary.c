@@ -4,6 +4,7 @@
 #include "symbols/file_search.h"
 #include "symbols/kernel_names.h"
 #include "symbols/plt.h"
+#include "symbols/source_index.h"
 
 struct error *binary_create(struct binaries *owner, const struct binary_key *key,
                             struct binary_state **ret)
@@ -21,12 +22,16 @@ struct error *binary_create(struct binaries *owner, const struct binary_key *key
     TRY(binary_key_name(&state->key, &state->arena, &state->binary));
     state->own_table.keep_mangled = owner->options.keep_mangled;
     state->status = BINARY_MISSING;
+    if (key->kind == BINARY_JIT)
+        TRY(jit_code_create(owner->header, owner->options.is_live, owner->notifier, &state->jit));
     *ret = MOVE(state);
     return NULL;
 }
 
 void binary_destroy(struct binary_state *state)
 {
+    jit_code_destroy(state->jit);
+    source_index_close(state->sources);
     arena_free(&state->stub_names);
     symbol_table_free(&state->stubs);
     symbol_table_free(&state->own_table);
@@ -125,6 +130,14 @@ static struct error *load_elf_table(struct binary_state *state)
     return NULL;
 }
 
+static struct error *load_jit_code(struct binary_state *state)
+{
+    size_t count = 0;
+    TRY(jit_code_refresh(state->jit, &count));
+    state->status = count ? BINARY_NAMED : BINARY_MISSING;
+    return NULL;
+}
+
 static struct error *load_table(struct binary_state *state)
 {
     switch (state->key.kind) {
@@ -135,6 +148,8 @@ static struct error *load_table(struct binary_state *state)
     case BINARY_FILE:
     case BINARY_VDSO:
         return load_elf_table(state);
+    case BINARY_JIT:
+        return load_jit_code(state);
     default:
         return NULL;
     }
@@ -173,7 +188,17 @@ static void find_stored(struct binary_state *state, uint64_t offset, uint64_t ti
         *ret = (struct symbol_identity){range->start, range->size, range->name};
 }
 
-struct error *binary_intern_symbol(struct binary_state *state, struct symbol_identity identity,
+static struct error *find_logged(struct binary_state *state, uint64_t address, uint64_t time,
+                                 struct symbol_identity *ret)
+{
+    struct code_range range;
+    TRY(jit_code_find(state->jit, address, time, &range));
+    *ret = (struct symbol_identity){range.start, range.size, range.name};
+    return NULL;
+}
+
+// The one symbol of that identity, whose name lasts as long as the binary.
+static struct error *intern_symbol(struct binary_state *state, struct symbol_identity identity,
                                    const struct symbol **ret)
 {
     LOCK_SCOPE(&state->lock);
@@ -205,8 +230,9 @@ static struct error *find_symbol(struct binary_state *state, uint64_t offset, ui
     if (!found.name)
         find_stored(state, offset, time, &found);
     if (!found.name)
-        TRY(find_in_table(state, offset, &found));
-    return found.name ? binary_intern_symbol(state, found, ret) : NULL;
+        TRY(state->jit ? find_logged(state, offset, time, &found)
+                       : find_in_table(state, offset, &found));
+    return found.name ? intern_symbol(state, found, ret) : NULL;
 }
 
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time)

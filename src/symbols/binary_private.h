@@ -12,7 +12,9 @@
 #include "symbols/binaries.h"
 #include "symbols/binary_key.h"
 #include "symbols/code_history.h"
+#include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
+#include "symbols/jit_code.h"
 #include "symbols/kallsyms.h"
 
 // A step may need only those before it, so their locks are always taken in one order.
@@ -63,6 +65,7 @@ struct binary_state {
     struct binaries *owner;
     struct binary_key key;
     struct binary_state *kernel; // Of a module.
+    struct jit_code *jit;        // Of JIT code.
 
     pthread_mutex_t lock; // Of this group. It is never held for long.
     struct arena arena;
@@ -91,6 +94,9 @@ struct binary_state {
     // STEP_STUBS
     struct symbol_table stubs;
     struct arena stub_names;
+    // STEP_SOURCE, whose lock also guards lookups.
+    struct source_index *sources;
+    uint64_t source_shift;
 };
 
 // What the recording says of a path, whichever mappings name it.
@@ -110,6 +116,8 @@ struct binaries {
     struct notifier *notifier;
     atomic_bool is_out_of_memory;
     atomic_int spare_descriptors;
+    struct downloader downloader;
+    bool has_told_of_bad_note;
 
     pthread_mutex_t lock; // Of all below. It may be held while taking a binary's `lock`.
     struct arena arena;
@@ -117,6 +125,7 @@ struct binaries {
     struct binaries_by_key by_key;
     struct facts_by_path by_path;
     const char *recorded_vmlinux;
+    struct time_conversion time_conversion;
 };
 
 static inline struct binary_state *state_of(struct binary *binary)
@@ -139,7 +148,3 @@ bool binary_survives(struct binary_state *state, struct error *error);
 void binary_run_step(struct binary_state *state, enum step step,
                      struct error *(*work)(struct binary_state *state));
 struct recorded_facts binary_facts(struct binary_state *state);
-// The one symbol of that identity, whose name must last as long as the binary.
-MUST_USE struct error *binary_intern_symbol(struct binary_state *state,
-                                            struct symbol_identity identity,
-                                            const struct symbol **ret);

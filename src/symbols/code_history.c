@@ -1,11 +1,15 @@
 #include "symbols/code_history.h"
 
-struct error *code_history_add(struct code_history *history, struct code_range range,
-                               struct span name)
+struct error *code_history_add(struct code_history *history, struct code_range range)
 {
-    range.name =
-        arena_text(&history->arena, (const char *)name.bytes, MINIMUM(name.size, MAX_NAME_SIZE));
-    TRY_ALLOC(range.name && vector_push(&history->ranges, range));
+    range.name = arena_text(&history->arena, range.name, strnlen(range.name, MAX_NAME_SIZE));
+    TRY_ALLOC(range.name);
+    return code_history_add_borrowed(history, range);
+}
+
+struct error *code_history_add_borrowed(struct code_history *history, struct code_range range)
+{
+    TRY_ALLOC(vector_push(&history->ranges, range));
     return range_index_add(&history->index, range.start, range.size, history->ranges.count - 1);
 }
 
@@ -39,7 +43,7 @@ const struct code_range *code_history_find(const struct code_history *history, u
     return best;
 }
 
-const struct code_line *code_range_line(const struct code_range *range, uint64_t address)
+const struct source_place *code_range_place(const struct code_range *range, uint64_t address)
 {
     const struct code_line *found = NULL;
     for (size_t i = 0; i < range->line_count; i++) {
@@ -47,5 +51,5 @@ const struct code_line *code_range_line(const struct code_range *range, uint64_t
         if (line->offset <= address - range->start && (!found || line->offset >= found->offset))
             found = line;
     }
-    return found;
+    return found ? &found->place : NULL;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/cursor.h"
+#include "symbols/binary.h"
 #include "symbols/range_index.h"
 
 // A longer name is cut.
@@ -12,8 +12,7 @@
 // A source line, which lasts until the next.
 struct code_line {
     uint32_t offset; // From the start of the range.
-    uint32_t line;
-    const char *file;
+    struct source_place place;
 };
 
 struct code_range {
@@ -30,9 +29,10 @@ struct code_history {
     struct range_index index; // Its values are places in `ranges`.
 };
 
-// Adds `range` under a copy of `name`.
-MUST_USE struct error *code_history_add(struct code_history *history, struct code_range range,
-                                        struct span name);
+// The first copies the range's name.
+MUST_USE struct error *code_history_add(struct code_history *history, struct code_range range);
+MUST_USE struct error *code_history_add_borrowed(struct code_history *history,
+                                                 struct code_range range);
 void code_history_free(struct code_history *history);
 
 // Of the ranges that hold the address, the last to appear by `time`, or else the first after it.
@@ -40,4 +40,4 @@ void code_history_free(struct code_history *history);
 const struct code_range *code_history_find(const struct code_history *history, uint64_t address,
                                            uint64_t time);
 // NULL if the range has no line for the address.
-const struct code_line *code_range_line(const struct code_range *range, uint64_t address);
+const struct source_place *code_range_place(const struct code_range *range, uint64_t address);

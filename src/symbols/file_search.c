@@ -47,11 +47,6 @@ static bool is_wanted_build(const struct file_search *search, struct elf_image *
     return fits_architecture(image, search->state->owner->header->arch);
 }
 
-static bool has_debug_information(const struct elf_image *image)
-{
-    return elf_image_section(image, ".debug_info") != NULL;
-}
-
 // Whether a debug file has something that the binary itself lacks.
 static bool adds_something(const struct elf_image *debug, const struct elf_image *image)
 {
@@ -135,6 +130,17 @@ struct error *search_by_build_id(struct file_search *search)
     return search_cache(search, "elf");
 }
 
+struct error *search_servers(struct file_search *search, enum download_kind kind)
+{
+    struct binaries *owner = search->state->owner;
+    char path[PATH_MAX];
+    if (search->found || owner->options.is_live ||
+        !download(&owner->downloader, kind, &search->wanted.build_id,
+                  search->state->binary.short_name, path))
+        return NULL;
+    return search_path(search, "%s", path);
+}
+
 bool is_recorded_on_this_release(const struct header *header)
 {
     struct utsname here;
@@ -215,6 +221,8 @@ struct error *find_image(struct binary_state *state)
         TRY(search_cache(&search, "elf"));
     }
     TRY(search_cache(&search, "")); // Before Linux 4.8 the link led to the file itself.
+    if (state->key.kind != BINARY_VDSO)
+        TRY(search_servers(&search, DOWNLOAD_EXECUTABLE));
     state->image = search.found;
     state->is_mismatched = !search.found && search.saw_other_build;
     if (state->is_mismatched)
@@ -257,6 +265,33 @@ struct error *find_debug_image(struct binary_state *state)
         TRY(search_debug_link(&search, root));
     TRY(search_path(&search, "%s" DEBUG_FOLDER "%s.debug", root, path));
     TRY(search_path(&search, "%s" DEBUG_FOLDER "%s", root, path));
+    if (!has_debug_information(image) && state->key.kind != BINARY_VDSO)
+        TRY(search_servers(&search, DOWNLOAD_DEBUG_FILE));
     state->debug_image = search.found;
+    return NULL;
+}
+
+// .gnu_debugaltlink holds a path, which may be relative to the debug file, and a build id.
+struct error *find_shared_debug_image(struct binary_state *state, struct elf_image *debug,
+                                      struct elf_image **ret)
+{
+    struct span bytes;
+    TRY(elf_image_load(debug, elf_image_section(debug, ".gnu_debugaltlink"), &bytes));
+    struct cursor link = cursor_over(bytes, false);
+    const char *path = cursor_string(&link);
+    struct span id = cursor_rest(&link);
+    if (!id.size)
+        return NULL;
+    struct file_search search = {state, binary_facts(state), .wants_debug_file = true};
+    search.wanted.build_id = (struct build_id){.size = MINIMUM(id.size, BUILD_ID_MAX_SIZE)};
+    memcpy(search.wanted.build_id.bytes, id.bytes, search.wanted.build_id.size);
+    char room[PATH_MAX];
+    if (path[0] == '/')
+        TRY(search_path(&search, "%s%s", root_of(&search, room), path));
+    else if (realpath(debug->path, room))
+        TRY(search_path(&search, "%.*s%s", (int)(base_name(room) - room), room, path));
+    TRY(search_by_build_id(&search));
+    TRY(search_servers(&search, DOWNLOAD_DEBUG_FILE));
+    *ret = search.found;
     return NULL;
 }

@@ -11,6 +11,15 @@ MUST_USE struct error *find_image(struct binary_state *state);
 // STEP_DEBUG_IMAGE.
 MUST_USE struct error *find_debug_image(struct binary_state *state);
 
+// The file into which dwz moved what `debug` shares with others, or NULL. The caller closes it.
+MUST_USE struct error *find_shared_debug_image(struct binary_state *state, struct elf_image *debug,
+                                               struct elf_image **ret);
+
+static inline bool has_debug_information(const struct elf_image *image)
+{
+    return elf_image_section(image, ".debug_info") != NULL;
+}
+
 // A search tries one path after another, until a file fits.
 struct file_search {
     struct binary_state *state;
@@ -27,6 +36,9 @@ MUST_USE struct error *search_path(struct file_search *search, const char *forma
     PRINTF_LIKE(2, 3);
 // Tries the places where debug files are kept by build id.
 MUST_USE struct error *search_by_build_id(struct file_search *search);
+
+// Asks debuginfod, but never while recording.
+MUST_USE struct error *search_servers(struct file_search *search, enum download_kind kind);
 
 // A file of perf's cache in ~/.debug, such as "elf". False if there can be none.
 MUST_USE bool build_id_cache_path(const struct binaries *binaries, const struct build_id *id,

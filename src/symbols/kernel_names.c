@@ -118,6 +118,10 @@ struct error *find_vmlinux(struct binary_state *kernel)
                    build_id_text(&search.wanted.build_id, id));
     } else if (search.wanted.build_id.size) {
         TRY(search_installed_vmlinux(&search));
+        // A kernel with its debug information is about a gigabyte: too much for inline frames
+        // alone.
+        if (!search.found && !search.wanted.has_names && !kernel_kallsyms(kernel))
+            TRY(search_servers(&search, DOWNLOAD_DEBUG_FILE));
     }
     kernel->image = search.found;
     return NULL;

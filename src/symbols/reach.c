@@ -1,9 +1,13 @@
 #include "symbols/reach.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "symbols/file_search.h"
+
+#define MAX_STATUS_SIZE MIB
 
 enum way {
     THROUGH_ROOT,
@@ -64,4 +68,74 @@ struct error *reach_file(struct binary_state *state, const struct mmap_record *m
             state->reached = MOVE(image);
     }
     return NULL;
+}
+
+// What a process in a container takes its own pid to be: the last number of the NSpid line.
+static struct error *find_own_pid(int32_t pid, long *ret)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    SCOPED(buffer_free) struct buffer status = {0};
+    error_free(file_read_all(path, MAX_STATUS_SIZE, &status));
+    const char *at = strstr(buffer_string(&status), "\nNSpid:");
+    *ret = pid;
+    for (at = at ? at + strlen("\nNSpid:") : ""; *at == '\t';) {
+        char *end = NULL;
+        *ret = strtol(at, &end, 10);
+        at = end > at ? end : "";
+    }
+    return buffer_check(&status);
+}
+
+// A descriptor that outlives the process, or -1.
+static int hold(struct binary_state *state, const char *path)
+{
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0 || claim_descriptor(state->owner))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static struct error *locate_recorded(struct binary_state *state, enum jit_log log, const char *path)
+{
+    const char *symfs = state->owner->options.symfs;
+    char moved[PATH_MAX];
+    if (symfs && snprintf(moved, sizeof moved, "%s%s", symfs, path) < PATH_MAX &&
+        access(moved, F_OK) == 0)
+        path = moved;
+    return jit_code_locate(state->jit, log, path, -1);
+}
+
+struct error *reach_perf_map(struct binary_state *state)
+{
+    if (jit_code_is_located(state->jit, JIT_PERF_MAP))
+        return NULL;
+    if (!state->owner->options.is_live)
+        return locate_recorded(state, JIT_PERF_MAP, state->binary.path);
+    int32_t pid = (int32_t)state->key.instance;
+    long own_pid = 0;
+    TRY(find_own_pid(pid, &own_pid));
+    // The map may not exist yet, so it is its folder that is held.
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/root/tmp", pid);
+    int folder = hold(state, path);
+    if (folder < 0)
+        return locate_recorded(state, JIT_PERF_MAP, state->binary.path);
+    snprintf(path, sizeof path, "/proc/self/fd/%d/perf-%ld.map", folder, own_pid);
+    return jit_code_locate(state->jit, JIT_PERF_MAP, path, folder);
+}
+
+struct error *reach_jitdump(struct binary_state *state, const struct mmap_record *mmap)
+{
+    if (jit_code_is_located(state->jit, JIT_DUMP))
+        return NULL;
+    char path[PATH_MAX];
+    int fd = state->owner->options.is_live && path_through(THROUGH_ROOT, mmap, path)
+                 ? hold(state, path)
+                 : -1;
+    if (fd < 0)
+        return locate_recorded(state, JIT_DUMP, mmap->path);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return jit_code_locate(state->jit, JIT_DUMP, path, fd);
 }

@@ -6,3 +6,6 @@
 
 // Does nothing once the binary has been reached.
 MUST_USE struct error *reach_file(struct binary_state *state, const struct mmap_record *mmap);
+// These tell JIT code where its logs are. They serve for reading too, with the recorded paths.
+MUST_USE struct error *reach_perf_map(struct binary_state *state);
+MUST_USE struct error *reach_jitdump(struct binary_state *state, const struct mmap_record *mmap);

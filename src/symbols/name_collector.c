@@ -1,0 +1,171 @@
+#include "symbols/name_collector.h"
+
+#include "base/sort.h"
+#include "symbols/file_search.h"
+#include "symbols/names_note.h"
+
+// JIT code that is logged after it was sampled is matched to samples this coarsely.
+#define GRANULE_SHIFT 6
+#define MAX_GRANULES_TRIED 4096
+
+DEFINE_MAP(number_set, uint64_t, bool, hash_u64, EQUAL_VALUES)
+
+struct collected_binary {
+    struct binary_state *state; // NULL until it has a sample.
+    struct number_set offsets;
+    struct number_set named; // Pointers to symbols, or for JIT code the places of ranges.
+    VECTOR(struct code_range) pending;
+    struct names_subject subject;
+    bool is_announced;
+
+    // For JIT code, every range that ever holds a sampled address is stored, with its time. The
+    // reader then picks the right one, however late the compiler wrote its log.
+    struct number_set granules;
+    VECTOR(uint64_t) fresh_addresses;
+    size_t ranges_tried;
+};
+
+struct name_collector {
+    VECTOR(struct collected_binary) binaries; // By id.
+};
+
+struct error *name_collector_create(struct binaries *binaries, struct name_collector **ret)
+{
+    (void)binaries; // Each binary knows its owner.
+    *ret = calloc(1, sizeof **ret);
+    TRY_ALLOC(*ret);
+    return NULL;
+}
+
+void name_collector_destroy(struct name_collector *collector)
+{
+    if (!collector)
+        return;
+    VECTOR_FOR_EACH(collected, &collector->binaries) {
+        number_set_free(&collected->offsets);
+        number_set_free(&collected->named);
+        number_set_free(&collected->granules);
+        vector_free(&collected->pending);
+        vector_free(&collected->fresh_addresses);
+    }
+    vector_free(&collector->binaries);
+    free(collector);
+}
+
+static struct error *add_once(struct collected_binary *collected, uint64_t identity,
+                              struct code_range range)
+{
+    bool is_new = false;
+    TRY_ALLOC(number_set_insert(&collected->named, identity, &is_new));
+    if (is_new)
+        TRY_ALLOC(vector_push(&collected->pending, range));
+    return NULL;
+}
+
+struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
+                                 uint64_t offset, uint64_t time)
+{
+    // The recording names a ksymbol already.
+    if (binary->kind == BINARY_DATA || binary->kind == BINARY_KSYMBOL)
+        return NULL;
+    if (binary->id >= collector->binaries.count)
+        TRY_ALLOC(vector_resize(&collector->binaries, binary->id + 1));
+    struct collected_binary *collected = &collector->binaries.items[binary->id];
+    bool is_new = false;
+    TRY_ALLOC(number_set_insert(&collected->offsets, offset, &is_new));
+    if (LIKELY(!is_new))
+        return NULL;
+    collected->state = state_of(binary);
+    if (binary->kind == BINARY_JIT) {
+        TRY_ALLOC(number_set_insert(&collected->granules, offset >> GRANULE_SHIFT, NULL));
+        TRY_ALLOC(vector_push(&collected->fresh_addresses, offset));
+        return NULL;
+    }
+    const struct symbol *symbol = binary_find_symbol(binary, offset, time);
+    if (!symbol)
+        return binaries_check(collected->state->owner);
+    return add_once(collected, (uintptr_t)symbol,
+                    (struct code_range){symbol->offset, symbol->size, .name = symbol->raw_name});
+}
+
+static bool was_sampled(const struct collected_binary *collected, const struct code_range *range)
+{
+    uint64_t count = (range->size >> GRANULE_SHIFT) + 2;
+    for (uint64_t i = 0; i < MINIMUM(count, MAX_GRANULES_TRIED); i++)
+        if (number_set_find(&collected->granules, (range->start >> GRANULE_SHIFT) + i))
+            return true;
+    return count > MAX_GRANULES_TRIED;
+}
+
+static void free_places(struct range_places *found)
+{
+    vector_free(&found->places);
+}
+
+static struct error *gather_jit_code(struct collected_binary *collected)
+{
+    struct jit_code *jit = collected->state->jit;
+    size_t count = 0;
+    TRY(jit_code_refresh(jit, &count));
+    for (; collected->ranges_tried < count; collected->ranges_tried++) {
+        struct code_range range = jit_code_range(jit, collected->ranges_tried);
+        if (was_sampled(collected, &range))
+            TRY(add_once(collected, collected->ranges_tried, range));
+    }
+    SCOPED(free_places) struct range_places found = {0};
+    VECTOR_FOR_EACH(address, &collected->fresh_addresses) {
+        found.places.count = 0;
+        TRY(jit_code_find_all(jit, *address, &found));
+        VECTOR_FOR_EACH(place, &found.places)
+            TRY(add_once(collected, *place, jit_code_range(jit, *place)));
+    }
+    collected->fresh_addresses.count = 0;
+    return NULL;
+}
+
+// Says which file the names came from, so that a reader can tell it from a later build.
+static struct names_subject describe(struct binary_state *state)
+{
+    struct names_subject subject = {.key = state->key};
+    if (state->key.kind != BINARY_FILE && state->key.kind != BINARY_VDSO)
+        return subject;
+    subject.is_stripped = binary_status(&state->binary) == BINARY_STRIPPED;
+    struct elf_image *image = binary_image(&state->binary);
+    if (image && image->build_id.size)
+        subject.build_id = image->build_id;
+    else if (image && elf_image_checksum(image, CHECKSUMMED_SIZE, &subject.checksum))
+        subject.file_size = elf_image_size(image);
+    return subject;
+}
+
+static bool starts_before(const struct code_range *a, const struct code_range *b)
+{
+    return a->start < b->start;
+}
+DEFINE_SORT(sort_ranges, struct code_range, starts_before)
+
+static struct error *flush_binary(struct collected_binary *collected, struct buffer *out)
+{
+    if (collected->state->key.kind == BINARY_JIT)
+        TRY(gather_jit_code(collected));
+    if (!collected->is_announced)
+        collected->subject = describe(collected->state);
+    // A stripped file is worth a note even if it names nothing.
+    bool is_news = !collected->is_announced && collected->subject.is_stripped;
+    collected->is_announced = true;
+    if (!collected->pending.count && !is_news)
+        return NULL;
+    TRY_ALLOC(sort_ranges(collected->pending.items, collected->pending.count));
+    TRY(names_note_encode(out, &collected->subject, collected->pending.items,
+                          collected->pending.count));
+    collected->pending.count = 0;
+    return NULL;
+}
+
+struct error *name_collector_flush(struct name_collector *collector, struct buffer *out)
+{
+    VECTOR_FOR_EACH(collected, &collector->binaries)
+        if (collected->state)
+            TRY(flush_binary(collected, out));
+    return NULL;
+}

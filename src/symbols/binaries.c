@@ -111,6 +111,7 @@ struct error *binaries_create(const struct header *header, const char *input_pat
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         binaries->spare_descriptors = (int)MINIMUM(files.rlim_cur / 2, MAX_HELD_FILES);
+    TRY(embedded_symbols_create(header, notifier, &binaries->embedded));
     VECTOR_FOR_EACH(entry, &header->build_ids)
         TRY(take_build_id(binaries, entry));
     *ret = MOVE(binaries);
@@ -127,6 +128,7 @@ void binaries_destroy(struct binaries *binaries)
     binaries_by_key_free(&binaries->by_key);
     facts_by_path_free(&binaries->by_path);
     arena_free(&binaries->arena);
+    embedded_symbols_destroy(binaries->embedded);
     downloader_free(&binaries->downloader);
     pthread_mutex_destroy(&binaries->lock);
     free(binaries);
@@ -190,7 +192,12 @@ struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
 static struct error *learn_from_mapping(struct binary_state *state, const struct mmap_record *mmap)
 {
     LOCK_SCOPE(&state->lock);
-    state->facts.length = mmap->length;
+    if (!state->facts.has_code_offset && mmap->protection & PROT_EXEC) {
+        state->facts.has_code_offset = true;
+        state->facts.code_offset = state->key.kind == BINARY_FILE ? mmap->file_offset : 0;
+    }
+    if (!state->facts.length)
+        state->facts.length = mmap->length;
     const char *anchor = state->key.kind == BINARY_KERNEL ? kernel_anchor_of(mmap) : NULL;
     if (anchor && !state->facts.anchor) {
         state->facts.anchor = arena_string(&state->arena, anchor);
@@ -217,8 +224,9 @@ struct error *binaries_for_mapping(struct binaries *binaries, const struct mmap_
     struct binary_state *state = NULL;
     TRY(binaries_intern(binaries, binary_key_of(mmap, &ret->bias), &state));
     ret->binary = &state->binary;
-    if (binary_is_kernel(ret->binary))
-        return learn_from_mapping(state, mmap);
+    TRY(learn_from_mapping(state, mmap));
+    if (state->key.kind == BINARY_FILE && embedded_symbols_take_mapping(binaries->embedded, mmap))
+        ret->bias = 0;
     if (state->jit)
         return reach_perf_map(state);
     if (is_jitdump_mapping(mmap))
@@ -274,6 +282,16 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
     return NULL;
 }
 
+static struct error *take_kallsyms(struct binaries *binaries, struct cursor body)
+{
+    struct binary_state *kernel = NULL;
+    TRY(binaries_intern(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, &kernel));
+    LOCK_SCOPE(&kernel->lock);
+    kernel->recorded_kallsyms.size = 0;
+    buffer_append_span(&kernel->recorded_kallsyms, cursor_span(&body, cursor_u32(&body)));
+    return buffer_check(&kernel->recorded_kallsyms);
+}
+
 struct error *binaries_take_record(struct binaries *binaries, const struct record *record)
 {
     struct note note;
@@ -287,7 +305,9 @@ struct error *binaries_take_record(struct binaries *binaries, const struct recor
         LOCK_SCOPE(&binaries->lock);
         binaries->time_conversion = time_conversion_decode(record_body(record));
     }
-    return NULL;
+    if (record->type == SIMPLEPERF_KERNEL_SYMBOLS)
+        return take_kallsyms(binaries, record_body(record));
+    return embedded_symbols_take_record(binaries->embedded, record);
 }
 
 struct error *binaries_check(struct binaries *binaries)

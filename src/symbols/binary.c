@@ -71,6 +71,12 @@ void binary_run_step(struct binary_state *state, enum step step,
     atomic_store(is_done, true);
 }
 
+bool binary_has_recorded_names(struct binary_state *state)
+{
+    return binary_facts(state).has_names ||
+           embedded_symbols_has(state->owner->embedded, state->key.path);
+}
+
 struct recorded_facts binary_facts(struct binary_state *state)
 {
     LOCK_SCOPE(&state->lock);
@@ -179,13 +185,33 @@ static struct error *find_in_table(struct binary_state *state, uint64_t offset,
     return NULL;
 }
 
-static void find_stored(struct binary_state *state, uint64_t offset, uint64_t time,
-                        struct symbol_identity *ret)
+static struct symbol_identity identity_of(struct code_range range)
+{
+    return (struct symbol_identity){range.start, range.size, range.name};
+}
+
+static struct symbol_identity find_stored(struct binary_state *state, uint64_t offset,
+                                          uint64_t time)
 {
     LOCK_SCOPE(&state->lock);
     const struct code_range *range = code_history_find(&state->stored, offset, time);
-    if (range)
-        *ret = (struct symbol_identity){range->start, range->size, range->name};
+    return identity_of(range ? *range : (struct code_range){0});
+}
+
+static struct symbol_identity find_embedded(struct binary_state *state, uint64_t offset)
+{
+    struct embedded_symbols *embedded = state->owner->embedded;
+    struct code_range range =
+        embedded_symbols_find(embedded, state->key.path, offset, binary_facts(state).code_offset);
+    if (range.name || state->key.kind != BINARY_MODULE)
+        return identity_of(range);
+    // Where they came from kallsyms, a module's symbols are among the kernel's.
+    uint64_t start = state->key.instance;
+    range = embedded_symbols_find(embedded, KERNEL_NAME, start + offset, 0);
+    if (range.start < start)
+        return (struct symbol_identity){0};
+    range.start -= start;
+    return identity_of(range);
 }
 
 static struct error *find_logged(struct binary_state *state, uint64_t address, uint64_t time,
@@ -193,7 +219,7 @@ static struct error *find_logged(struct binary_state *state, uint64_t address, u
 {
     struct code_range range;
     TRY(jit_code_find(state->jit, address, time, &range));
-    *ret = (struct symbol_identity){range.start, range.size, range.name};
+    *ret = identity_of(range);
     return NULL;
 }
 
@@ -228,7 +254,9 @@ static struct error *find_symbol(struct binary_state *state, uint64_t offset, ui
     if (is_overridden(state))
         TRY(find_in_table(state, offset, &found));
     if (!found.name)
-        find_stored(state, offset, time, &found);
+        found = find_stored(state, offset, time);
+    if (!found.name)
+        found = find_embedded(state, offset);
     if (!found.name)
         TRY(state->jit ? find_logged(state, offset, time, &found)
                        : find_in_table(state, offset, &found));
@@ -272,7 +300,7 @@ const char *symbol_name(struct binary *binary, const struct symbol *symbol)
 void binary_preload(struct binary *binary)
 {
     struct binary_state *state = state_of(binary);
-    if (binary_facts(state).has_names && !is_overridden(state))
+    if (binary_has_recorded_names(state) && !is_overridden(state))
         return;
     // It may have no samples, so nothing is downloaded and no notice is given of it.
     if (binary->kind == BINARY_KERNEL)
@@ -285,7 +313,7 @@ enum binary_status binary_status(struct binary *binary)
 {
     struct binary_state *state = state_of(binary);
     struct recorded_facts facts = binary_facts(state);
-    if (facts.has_names && !facts.is_stripped)
+    if (binary_has_recorded_names(state) && !facts.is_stripped)
         return BINARY_NAMED;
     binary_run_step(state, STEP_TABLE, load_table);
     return facts.has_names && state->status != BINARY_NAMED ? BINARY_STRIPPED : state->status;

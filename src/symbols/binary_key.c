@@ -97,6 +97,8 @@ struct error *binary_key_name(const struct binary_key *key, struct arena *arena,
         binary->short_name = arena_printf(arena, "[JIT] tid %" PRId32, (int32_t)key->instance);
     } else if (key->kind == BINARY_MODULE) {
         binary->short_name = module_name(key->path, arena);
+    } else if (strstr(key->path, "_jit_app_cache:")) { // simpleperf names each method's part apart.
+        binary->short_name = "[JIT app cache]";
     } else {
         binary->short_name = base_name(key->path);
     }

@@ -14,6 +14,7 @@
 #include "symbols/code_history.h"
 #include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
+#include "symbols/embedded.h"
 #include "symbols/jit_code.h"
 #include "symbols/kallsyms.h"
 
@@ -35,7 +36,9 @@ struct recorded_facts {
     uint64_t file_size;
     uint32_t checksum;
     bool has_names, is_stripped;
-    uint64_t length;    // Of a module or ksymbol.
+    uint64_t length;      // Of what is mapped in the kernel.
+    uint64_t code_offset; // Of a file's first executable mapping.
+    bool has_code_offset;
     int32_t pid;        // While recording: a process that maps it.
     const char *anchor; // A symbol of the kernel, and where it was.
     uint64_t anchor_address;
@@ -117,6 +120,7 @@ struct binaries {
     atomic_bool is_out_of_memory;
     atomic_int spare_descriptors;
     struct downloader downloader;
+    struct embedded_symbols *embedded;
     bool has_told_of_bad_note;
 
     pthread_mutex_t lock; // Of all below. It may be held while taking a binary's `lock`.
@@ -148,3 +152,5 @@ bool binary_survives(struct binary_state *state, struct error *error);
 void binary_run_step(struct binary_state *state, enum step step,
                      struct error *(*work)(struct binary_state *state));
 struct recorded_facts binary_facts(struct binary_state *state);
+// Whether the recording holds names for it, in any tool's way.
+bool binary_has_recorded_names(struct binary_state *state);

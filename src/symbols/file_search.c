@@ -198,8 +198,9 @@ static void tell_of_mismatch(const struct file_search *search)
     notify(search->state->owner->notifier, "%s is not the build that was recorded (%s%s), so %s",
            search->state->binary.path, wanted->build_id.size ? "build id " : "it has no build id",
            build_id_text(&wanted->build_id, id),
-           wanted->has_names ? "only the names stored in the recording are used"
-                             : "it is not used: give the right one with --symfs");
+           binary_has_recorded_names(search->state)
+               ? "only the names stored in the recording are used"
+               : "it is not used: give the right one with --symfs");
 }
 
 static struct elf_image *take_reached(struct binary_state *state)

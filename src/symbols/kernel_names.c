@@ -30,6 +30,36 @@ static struct error *check_running_kernel(struct binary_state *kernel, bool *ret
     return NULL;
 }
 
+// A recording without features, such as one whose recorder was killed, has only its mapping to say
+// which kernel it is of.
+static bool fits_mapping(const struct symbol_table *table, const struct recorded_facts *facts)
+{
+    static const char *const ends[] = {"_etext", "_edata"};
+    const struct table_entry *start =
+        facts->anchor ? symbol_table_named(table, facts->anchor) : NULL;
+    for (size_t i = 0; start && i < COUNT_OF(ends); i++) {
+        const struct table_entry *end = symbol_table_named(table, ends[i]);
+        if (end && end->address - start->address == facts->length)
+            return true;
+    }
+    return false;
+}
+
+static struct error *read_running_kallsyms(struct binary_state *kernel)
+{
+    const struct binaries *owner = kernel->owner;
+    bool is_recorded = false;
+    TRY(check_running_kernel(kernel, &is_recorded));
+    if (!is_recorded)
+        return NULL;
+    TRY(kallsyms_read(&kernel->kallsyms, "/proc/kallsyms"));
+    struct recorded_facts facts = binary_facts(kernel);
+    if (!owner->options.is_live && !facts.build_id.size && !owner->header->os_release &&
+        !kernel->kallsyms.is_hidden && !fits_mapping(&kernel->kallsyms.table, &facts))
+        kallsyms_free(&kernel->kallsyms);
+    return NULL;
+}
+
 // A recording's own copy: in a record of simpleperf, or beside the data of `perf record --kcore`.
 static struct error *read_recorded_kallsyms(struct binary_state *kernel)
 {
@@ -65,11 +95,8 @@ static struct error *find_kallsyms(struct binary_state *kernel)
         if (owner->options.kallsyms)
             return read_given_kallsyms(kernel, owner->options.kallsyms);
         TRY(read_recorded_kallsyms(kernel));
-        bool is_running = false;
         if (!kallsyms->table.entries.count)
-            TRY(check_running_kernel(kernel, &is_running));
-        if (is_running)
-            TRY(kallsyms_read(kallsyms, "/proc/kallsyms"));
+            TRY(read_running_kallsyms(kernel));
     }
     struct build_id id = binary_facts(kernel).build_id;
     char path[PATH_MAX];
@@ -120,7 +147,7 @@ struct error *find_vmlinux(struct binary_state *kernel)
         TRY(search_installed_vmlinux(&search));
         // A kernel with its debug information is about a gigabyte: too much for inline frames
         // alone.
-        if (!search.found && !search.wanted.has_names && !kernel_kallsyms(kernel))
+        if (!search.found && !binary_has_recorded_names(kernel) && !kernel_kallsyms(kernel))
             TRY(search_servers(&search, DOWNLOAD_DEBUG_FILE));
     }
     kernel->image = search.found;

@@ -1,13 +1,283 @@
-#include "output/writers.h"
+// Rewrites any recording as one that perf 6.1 and 7.2 both read.
+//
+// The workers encode each record afresh, behind an `entry` that tells the serial stage what it is.
+#include <limits.h>
+#include <stdio.h>
 
-// UNWRITTEN
-struct error *write_perf(const struct conversion *conversion)
+#include "base/text.h"
+#include "engine/engine.h"
+#include "output/perf_data_header.h"
+#include "output/perf_data_rounds.h"
+#include "output/writers.h"
+#include "perfdata/note.h"
+#include "symbols/name_collector.h"
+
+// Metadata that waits to see whether a slice has any sample left to need it.
+#define MOST_HELD_METADATA (64 * MIB)
+
+enum entry_kind {
+    ENTRY_TIMED_RECORD,
+    ENTRY_UNTIMED_RECORD,
+    ENTRY_PLACE,
+};
+
+struct place {
+    struct binary *binary;
+    uint64_t offset, time;
+};
+
+struct rewrite {
+    struct sink sink;
+    const struct header *header; // The output's.
+    struct round_queue *rounds;
+    struct name_collector *names; // NULL unless the input holds names in another tool's form.
+    bool is_time_slice;
+    struct buffer held, notes;
+};
+
+static uint64_t id_in_output(const struct header *header, const struct event *event, uint64_t id)
 {
-    return error_new("%s: not written yet", conversion->to.name);
+    return header_event_of_id(header, id) == event ? id : event->ids.items[0];
 }
 
-// UNWRITTEN
+static void put_place(const struct frame *frame, uint64_t time, struct buffer *out)
+{
+    if (!frame->symbol)
+        return;
+    struct place place = {frame->binary, frame->offset - frame->is_return, time};
+    buffer_u8(out, ENTRY_PLACE);
+    buffer_append(out, &place, sizeof place);
+}
+
+static void put_places(const struct resolved_sample *resolved, struct buffer *out)
+{
+    const struct sample *sample = &resolved->sample;
+    put_place(&resolved->place, sample->time, out);
+    for (size_t i = 0; i < resolved->depth; i++)
+        put_place(&resolved->stack[i], sample->time, out);
+    for (size_t i = 0; i < sample_branch_count(sample); i++) {
+        struct frame from = resolve_address(resolved, sample_branch(sample, i).from);
+        struct frame to = resolve_address(resolved, sample_branch(sample, i).to);
+        put_place(&from, sample->time, out);
+        put_place(&to, sample->time, out);
+    }
+}
+
+static struct error *encode_sample(struct sink *self, unsigned worker,
+                                   const struct resolved_sample *resolved, struct buffer *out)
+{
+    (void)worker;
+    const struct rewrite *rewrite = CONTAINER_OF(self, struct rewrite, sink);
+    if (rewrite->names)
+        put_places(resolved, out);
+    struct sample sample = resolved->sample;
+    const struct event *event = rewrite->header->events.items[sample.event->index];
+    sample.id = id_in_output(rewrite->header, event, sample.id);
+    buffer_u8(out, sample.time ? ENTRY_TIMED_RECORD : ENTRY_UNTIMED_RECORD);
+    // A joined chain may not fit a record: it loses its outermost frames.
+    while (!sample_encode(out, event, &sample)) {
+        if (!sample.chain.size)
+            return error_new("the sample at time %llu is too large to rewrite",
+                             (unsigned long long)sample.time);
+        sample.chain.size -= MINIMUM(sample.chain.size, 64 * sizeof(uint64_t));
+    }
+    return NULL;
+}
+
+// The others are fatal to perf 6.1, describe AUX data that is not kept, or are the writer's own.
+static bool is_kept(const struct record *record)
+{
+    struct note note;
+    switch (record->type) {
+    case RECORD_HEADER_EVENT_TYPE:
+        return note_decode(record, &note) && note.kind != NOTE_FEATURE;
+    case RECORD_BUILD_ID:
+    case RECORD_ID_INDEX:
+    case RECORD_THREAD_MAP:
+    case RECORD_CPU_MAP:
+    case RECORD_STAT_CONFIG:
+    case RECORD_STAT:
+    case RECORD_STAT_ROUND:
+    case RECORD_EVENT_UPDATE:
+    case RECORD_TIME_CONV:
+    case RECORD_FINISHED_INIT:
+        return true;
+    default:
+        return record->type && record->type < RECORD_CALLCHAIN_DEFERRED;
+    }
+}
+
+static struct error *encode_record(struct sink *self, unsigned worker,
+                                   const struct resolved_record *resolved, struct buffer *out)
+{
+    (void)worker;
+    const struct header *header = CONTAINER_OF(self, struct rewrite, sink)->header;
+    const struct record *record = resolved->record;
+    if (!is_kept(record) || ROUND_UP(record->bytes.size, 8) > MAX_RECORD_SIZE)
+        return NULL;
+    buffer_u8(out, record->time ? ENTRY_TIMED_RECORD : ENTRY_UNTIMED_RECORD);
+    const struct event *event = record->event ? header->events.items[record->event->index] : NULL;
+    struct record_origin origin = resolved->origin;
+    if (event && origin.id)
+        origin.id = id_in_output(header, event, origin.id);
+    if (record->bytes.size % 8 == 0 && origin.id == resolved->origin.id) {
+        buffer_append_span(out, record->bytes);
+        return NULL;
+    }
+    struct cursor body = record_body(record);
+    size_t start = record_begin(out, record->type, record->misc);
+    buffer_append_span(out, cursor_rest(&body));
+    if (event)
+        record_end_with_origin(out, start, event, &origin);
+    else
+        record_end(out, start);
+    return NULL;
+}
+
+static struct record take_record(struct cursor *in)
+{
+    struct cursor head = *in;
+    struct record record = {.type = cursor_u32(&head)};
+    record.misc = cursor_u16(&head);
+    record.bytes = cursor_span(in, cursor_u16(&head));
+    return record;
+}
+
+// Empties a buffer of records into the rounds.
+static struct error *release(struct rewrite *rewrite, struct buffer *records)
+{
+    TRY(buffer_check(records));
+    for (struct cursor in = cursor_over(buffer_span(records), false); cursor_left(&in);) {
+        struct record record = take_record(&in);
+        TRY(round_queue_add(rewrite->rounds, record.type, record.bytes, true));
+    }
+    records->size = 0;
+    return NULL;
+}
+
+static struct error *put_record(struct rewrite *rewrite, const struct record *record, bool is_timed)
+{
+    if (rewrite->is_time_slice && record->type < RECORD_FIRST_USER_TYPE) {
+        if (is_timed && record_is_metadata(record->type) &&
+            rewrite->held.size < MOST_HELD_METADATA) {
+            buffer_append_span(&rewrite->held, record->bytes);
+            return NULL;
+        }
+        TRY(release(rewrite, &rewrite->held));
+    }
+    if (rewrite->names && record->type == PERF_RECORD_SAMPLE) {
+        TRY(name_collector_flush(rewrite->names, &rewrite->notes));
+        TRY(release(rewrite, &rewrite->notes));
+    }
+    return round_queue_add(rewrite->rounds, record->type, record->bytes, is_timed);
+}
+
+static struct error *emit(struct sink *self, struct span bytes)
+{
+    struct rewrite *rewrite = CONTAINER_OF(self, struct rewrite, sink);
+    for (struct cursor in = cursor_over(bytes, false); cursor_left(&in);) {
+        enum entry_kind kind = cursor_u8(&in);
+        if (kind == ENTRY_PLACE) {
+            struct place place;
+            memcpy(&place, cursor_span(&in, sizeof place).bytes, sizeof place);
+            TRY(name_collector_add(rewrite->names, place.binary, place.offset, place.time));
+        } else {
+            struct record record = take_record(&in);
+            TRY(put_record(rewrite, &record, kind == ENTRY_TIMED_RECORD));
+        }
+    }
+    return NULL;
+}
+
+static bool has_foreign_names(const struct recording *recording)
+{
+    const struct header *header = recording_header(recording);
+    for (unsigned feature = FEATURE_SIMPLEPERF_FILE; feature < FEATURE_LIMIT; feature++) {
+        if (header_has_feature(header, feature))
+            return true;
+    }
+    if (header->command_line.count && ends_with(header->command_line.items[0], "simpleperf"))
+        return true;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/kcore_dir", recording_name(recording));
+    return header->is_directory && access(path, F_OK) == 0;
+}
+
+static bool any_event(const struct header *header, bool (*is_so)(const struct event *event))
+{
+    VECTOR_FOR_EACH(event, &header->events) {
+        if (is_so(*event))
+            return true;
+    }
+    return false;
+}
+
+static bool defers_chains(const struct event *event)
+{
+    return event_has_flag(event, ATTR_FLAG_DEFER_CALLCHAIN);
+}
+
+static bool samples_counters(const struct event *event)
+{
+    return event_samples(event, PERF_SAMPLE_READ);
+}
+
+static bool has_filter(const struct filter_options *filter)
+{
+    return filter->comms || filter->pids || filter->tids || filter->dsos || filter->symbols ||
+           filter->cpus || filter->time || filter->events;
+}
+
+static struct error *rewrite_recording(const struct conversion *conversion, bool is_pipe)
+{
+    struct recording *recording = conversion->inputs.items[0];
+    const struct header *input = recording_header(recording);
+    const struct input_options *options = recording_options(recording);
+    if (options->wall)
+        return error_usage("--wall does not apply to perf.data output, which keeps the records "
+                           "that waits are made from");
+
+    // A counter's value means nothing once the sample before it is gone, so a slice gets periods.
+    bool has_reads = any_event(input, samples_counters);
+    bool is_verbatim =
+        !any_event(input, defers_chains) && !(has_reads && has_filter(&options->filter));
+    SCOPED(header_free) struct header header = {0};
+    TRY(header_for_rewrite(input, has_reads && !is_verbatim, &header));
+
+    OWNED(name_collector) *names = NULL;
+    if (has_foreign_names(recording))
+        TRY(name_collector_create(recording_binaries(recording), &names));
+    int level = conversion->compression_level;
+    OWNED(writer) *writer = NULL;
+    TRY(writer_create(conversion->to, &header, (struct writer_options){is_pipe, level}, &writer));
+    OWNED(round_queue) *rounds = NULL;
+    TRY(round_queue_create(writer, &header, level, recording_jobs(recording), &rounds));
+
+    struct rewrite rewrite = {
+        .sink = {.detail = names ? DETAIL_STACK : DETAIL_THREAD,
+                 .wants_verbatim = is_verbatim,
+                 .sample = encode_sample,
+                 .record = encode_record,
+                 .emit = emit},
+        .header = &header,
+        .rounds = rounds,
+        .names = names,
+        .is_time_slice = options->filter.time != NULL,
+    };
+    struct error *error = engine_run(recording, &rewrite.sink);
+    buffer_free(&rewrite.held);
+    buffer_free(&rewrite.notes);
+    TRY(error);
+    TRY(round_queue_flush(rounds));
+    return writer_finish(writer);
+}
+
+struct error *write_perf(const struct conversion *conversion)
+{
+    return rewrite_recording(conversion, false);
+}
+
 struct error *write_perf_pipe(const struct conversion *conversion)
 {
-    return error_new("%s: not written yet", conversion->to.name);
+    return rewrite_recording(conversion, true);
 }

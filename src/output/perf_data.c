@@ -100,7 +100,6 @@ static bool is_kept(const struct record *record)
     case RECORD_STAT_ROUND:
     case RECORD_EVENT_UPDATE:
     case RECORD_TIME_CONV:
-    case RECORD_FINISHED_INIT:
         return true;
     default:
         return record->type && record->type < RECORD_CALLCHAIN_DEFERRED;

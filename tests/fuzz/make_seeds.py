@@ -37,6 +37,9 @@ for name, recording in RECORDINGS.items():
 # See fuzz_compressed.c for the first three bytes.
 recording = variants.two_processes()
 plain = b"".join(map(synthetic.Encoder(recording, False).record, recording.records))
-for mode in range(8):
+for mode in range(16):
     put("compressed", f"mode-{mode}",
         bytes([mode, 40, 0]) + (synthetic.Zstd(packs=True)(plain) if mode & 4 else plain))
+
+put("trailer", "plain", bytes(416))
+put("trailer", "compressed", bytes(417))

@@ -1,0 +1,92 @@
+"""Public recordings from many versions of perf and from other tools."""
+
+import re
+
+import pytest
+
+import listing
+from support import corpus_manifest
+
+ROWS = corpus_manifest()
+each_file = pytest.mark.parametrize("row", ROWS, ids=[row["file"] for row in ROWS])
+# This one's writer let the workload print into the stream.
+DAMAGED = set()
+
+
+def status_of(row):
+    return 3 if row["file"] in DAMAGED else 0
+
+
+@each_file
+def test_is_read_and_rewritten(row, corpus, perfmill, perf_old, perf_new, tmp_path):
+    path, status, rewritten = corpus / row["file"], status_of(row), tmp_path / "rewritten.data"
+    assert listing.counted(perfmill, path, status=status) == int(row["samples"])
+    report = perfmill("report", "-i", path, "--no-children", "-g", "none", status=status).stdout
+    assert ("%" in report) == (row["samples"] != "0")
+    assert bool(perfmill("script", "-i", path, status=status).stdout) == (row["samples"] != "0")
+
+    ours = sorted(listing.samples(perfmill, path, status=status))
+    assert len(ours) >= int(row["samples"])
+    if row["perf_counts_it"] != "neither" and "auxtrace" not in row["traits"]:
+        peer = perf_old if "6.1" in row["perf_counts_it"] else perf_new
+        assert sorted(listing.samples(peer, path, status=None)) == ours
+
+    perfmill("convert", "-i", path, "-o", rewritten, status=status)
+    for reader in perfmill, perf_old, perf_new:
+        assert sorted(listing.samples(reader, rewritten)) == ours, reader.path
+
+
+HEADERS = ["linux-perf-data/sleep.compressed2.data", "quipper/perf.data.hybrid_topology",
+           "quipper/perf.data.group_desc-4.14", "quipper/perf.data.numatopology-3.2",
+           "quipper/perf.data.weight_struct", "quipper/perf.data.branch_stack_hw_index"]
+
+
+def portable(text):
+    """Leaves out the PMU names that perf takes from the machine that it runs on."""
+    return re.sub(r"(type(?: =|:) \d+) \([a-z]\w*\)|\w+/(PERF_COUNT\w+)/", r"\1\2", text)
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_header_is_perfs(name, corpus, perfmill, perf_new):
+    for command in (["report", "--header-only", "-I"], ["evlist", "-v"], ["buildid-list"]):
+        ours, perfs = (portable(program(*command, "-i", corpus / name).stdout)
+                       for program in (perfmill, perf_new))
+        assert ours.replace("'perfmill ", "'perf ") == perfs
+
+
+@pytest.mark.parametrize("options", [[], ["-g"], ["-F"], ["--trace-fields"]])
+@pytest.mark.parametrize("name", ["quipper/perf.data.group_desc-4.14",
+                                  "linuxtracepoints/perf.data"])
+def test_evlist_is_perfs(name, options, corpus, perfmill, perf_new):
+    ours, perfs = (program("evlist", *options, "-i", corpus / name).stdout
+                   for program in (perfmill, perf_new))
+    assert ours.replace("'perfmill ", "'perf ") == perfs
+
+
+@pytest.mark.parametrize("name", ["quipper/perf.data.piped.lost_samples-4.4",
+                                  "quipper/perf.data.intel_pt-4.14",
+                                  "linux-perf-data/sleep.compressed2.data",
+                                  "simpleperf/perf_with_add_counter.data"])
+def test_stats_are_perfs(name, corpus, perfmill, perf_new):
+    ours, perfs = (program("report", "--stats", "-i", corpus / name).stdout
+                   for program in (perfmill, perf_new))
+    assert ours == perfs
+
+
+def test_skipped_aux_data_is_mentioned(corpus, perfmill):
+    assert "AUX" in perfmill("report", "-i", corpus / "quipper/perf.data.intel_pt-4.14").stderr
+
+
+@pytest.mark.parametrize("form", ["perf", "perf-pipe"])
+@pytest.mark.parametrize("name", ["perf_display_bitmaps.data", "perf_with_jit_symbol.data",
+                                  "perf_with_kernel_symbols_available_true.data"])
+def test_embedded_names_survive_rewriting(name, form, corpus, perfmill, tmp_path):
+    def names(path):
+        return perfmill("script", "-i", path, "-F", "ip,sym,symoff,dso").stdout
+
+    original, once, twice = corpus / "simpleperf" / name, tmp_path / "once", tmp_path / "twice"
+    perfmill("convert", "-i", original, "--to", form, "-o", once)
+    perfmill("convert", "-i", once, "--to", "perf", "-o", twice)
+    wanted = names(original)
+    assert wanted.count("+0x") > 100
+    assert names(once) == wanted and names(twice) == wanted

@@ -5,6 +5,7 @@
 #include "cli/input.h"
 #include "cli/terminal.h"
 #include "output/attr_text.h"
+#include "output/tracepoint/tracepoints.h"
 
 enum {
     OPTION_FREQUENCY = 1,
@@ -35,8 +36,31 @@ static void put_event(const struct header *header, const struct event *event, co
     }
 }
 
-static struct error *list_events(const struct header *header, const bool *given, struct buffer *out)
+static void put_trace_fields(const struct event *event, const struct tracepoint *tracepoint,
+                             bool follows_details, struct buffer *out)
 {
+    buffer_text(out, follows_details ? ", " : ": ");
+    if (event->attr.type != PERF_TYPE_TRACEPOINT) {
+        buffer_text(out, "(not a tracepoint)");
+        return;
+    }
+    if (!tracepoint || tracepoint->field_count == tracepoint->common_count) {
+        buffer_text(out, "(no trace field)");
+        return;
+    }
+    for (size_t i = tracepoint->common_count; i < tracepoint->field_count; i++) {
+        buffer_text(out, i == tracepoint->common_count ? "trace_fields: " : ",");
+        text_printable(out, tracepoint->fields[i].name);
+    }
+}
+
+static struct error *list_events(const struct recording *recording, const bool *given,
+                                 struct buffer *out)
+{
+    const struct header *header = recording_header(recording);
+    SCOPED(tracepoints_free) struct tracepoints tracepoints = {0};
+    if (given[OPTION_TRACE_FIELDS])
+        TRY(tracepoints_load(&tracepoints, header, recording_name(recording), terminal_notifier()));
     bool has_tracepoints = false;
     bool has_groups = false;
     VECTOR_FOR_EACH(item, &header->events) {
@@ -50,6 +74,9 @@ static struct error *list_events(const struct header *header, const bool *given,
             group_text(header, event, out);
         else
             put_event(header, event, given, out);
+        if (given[OPTION_TRACE_FIELDS])
+            put_trace_fields(event, tracepoint_of(&tracepoints, event),
+                             given[OPTION_VERBOSE] || given[OPTION_FREQUENCY], out);
         buffer_char(out, '\n');
     }
     if (has_tracepoints && !given[OPTION_TRACE_FIELDS])
@@ -81,7 +108,7 @@ static struct error *run(struct arguments *arguments, int *status)
     TRY(inputs_open(&inputs, 1));
 
     SCOPED(buffer_free) struct buffer text = {0};
-    TRY(list_events(recording_header(inputs.recordings.items[0]), given, &text));
+    TRY(list_events(inputs.recordings.items[0], given, &text));
     TRY(destination_flush(&STANDARD_OUTPUT, &text));
     *status = inputs_conclude(&inputs);
     return NULL;

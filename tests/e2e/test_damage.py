@@ -78,7 +78,7 @@ def test_cut(pipe, salvage):
     ninth = s.read(whole).samples[8]
     samples, warning = salvage(whole[:ninth.at + 20])
     assert times(samples) == times(data.samples[:8])
-    assert f"{ninth.at:#x}" in warning
+    assert f"bytes {ninth.at} to {ninth.at + 19}" in warning
 
 
 @pytest.mark.parametrize("pipe", [False, True])
@@ -90,7 +90,7 @@ def test_damaged_stretch(filler, pipe, salvage):
     start = stored[40].at
     samples, warning = salvage(whole[:start] + filler + whole[start + len(filler):])
     assert times(samples) == times(x for x in stored if not start <= x.at < start + len(filler))
-    assert f"{start:#x}" in warning
+    assert f"bytes {start} to" in warning
 
 
 def test_text_in_a_pipe(salvage):

@@ -271,6 +271,7 @@ def test_file_shrinks_while_it_is_read(form, perfmill, tmp_path):
     data = s.Recording()
     for n in range(1, 1000):
         data.sample(10, 0x1000, time=1000 * n, chain=[s.USER] + [0x1000] * 8000)
+        data.round()
     path = data.write(tmp_path / "in")
     if form == "indexed":
         perfmill("convert", "-i", path, "-o", tmp_path / "in.data")

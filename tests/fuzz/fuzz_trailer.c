@@ -42,7 +42,8 @@ static void write_sound_file(int level, struct buffer *out)
     for (uint32_t number = 0; number < ROUNDS; number++) {
         SCOPED(round_free) struct round round = {0};
         fill(&round, event, number);
-        FUZZ_REQUIRE(!round_pack(&round, packer, &header) && !writer_put_round(writer, &round, true));
+        FUZZ_REQUIRE(!round_pack(&round, packer, &header) &&
+                     !writer_put_round(writer, &round, true));
     }
     FUZZ_REQUIRE(!writer_finish(writer) && !file_read_all(fuzz_path_of(fd).text, MIB, out));
 }

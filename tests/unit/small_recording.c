@@ -31,8 +31,8 @@ static void fill(struct round *round, const struct event *event, unsigned number
     int32_t pid = PID + (int32_t)number;
     struct record_origin origin = {pid, pid, 0, first * 1000 - 1, EVENT_ID};
     struct task_record fork = {pid, pid - 1, pid, pid - 1, origin.time};
-    struct mmap_record mmap = {pid, pid, CODE, 0x1000, .mode = PERF_RECORD_MISC_USER,
-                               .path = "/missing/small"};
+    struct mmap_record mmap = {
+        pid, pid, CODE, 0x1000, .mode = PERF_RECORD_MISC_USER, .path = "/missing/small"};
     task_encode(&round->metadata, PERF_RECORD_FORK, 0, &fork, event, &origin);
     comm_encode(&round->metadata, &(struct comm_record){pid, pid, true, "small"}, event, &origin);
     mmap_encode(&round->metadata, &mmap, event, &origin);

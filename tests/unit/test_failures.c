@@ -18,7 +18,7 @@ enum resource {
 
 static struct {
     enum resource resource;
-    long left;      // Calls until the failure; negative when none is planned.
+    long left;       // Calls until the failure; negative when none is planned.
     bool is_lasting; // Every later call fails too.
     bool has_happened;
 } fault = {.left = -1};
@@ -45,7 +45,8 @@ static void plan_fault(enum resource resource, long left, bool is_lasting)
     fault.has_happened = false;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,cert-dcl*): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,cert-dcl*): the linker's
+// names
 #define WRAP(type, name, parameters, arguments, resource, failure)                                 \
     type __real_##name parameters;                                                                 \
     type __wrap_##name parameters;                                                                 \
@@ -88,10 +89,10 @@ static void convert_with_each_fault(const char *path, const struct output_format
         OWNED(error) *error = convert(path, format, output.fd);
         fault.left = -1;
         memory_file_read(&output, n < 0 ? &wanted : &got);
-        bool is_right =
-            error ? n >= 0 && (resource == MEMORY ? error->kind == ERROR_NO_MEMORY
-                                                  : error->errnum == ENOSPC)
-                  : n < 0 || (got.size == wanted.size && !memcmp(got.bytes, wanted.bytes, got.size));
+        bool is_right = error ? n >= 0 && (resource == MEMORY ? error->kind == ERROR_NO_MEMORY
+                                                              : error->errnum == ENOSPC)
+                              : n < 0 || (got.size == wanted.size &&
+                                          !memcmp(got.bytes, wanted.bytes, got.size));
         if (!is_right)
             fail_msg("%s, with call %ld failing: %s", format->name, n,
                      error ? error->message : "the output differs");
@@ -148,7 +149,8 @@ static void a_failed_writer_leaves_its_whole_rounds(void **state)
         struct writer_options options = {.compression_level = (int)(variant & 1)};
         unsigned most_rounds = 0;
         for (long n = 0; !n || fault.has_happened; n++) {
-            SCOPED(memory_file_close) struct memory_file file = memory_file_create((struct span){0});
+            SCOPED(memory_file_close)
+            struct memory_file file = memory_file_create((struct span){0});
             unsigned rounds = 0;
             plan_fault(variant & 2 ? MEMORY : DISK, n, true);
             OWNED(error) *error = small_recording_write(file.fd, options, &rounds);

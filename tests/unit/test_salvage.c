@@ -75,7 +75,8 @@ static void lay_out(struct writer_options options, struct layout *layout)
     for (size_t at = layout->data_start; at < layout->data_end;) {
         struct perf_event_header head;
         memcpy(&head, bytes.bytes + at, sizeof head);
-        if (!layout->first_data && (head.type == PERF_RECORD_FORK || head.type == RECORD_COMPRESSED))
+        if (!layout->first_data &&
+            (head.type == PERF_RECORD_FORK || head.type == RECORD_COMPRESSED))
             layout->first_data = at;
         at += head.size;
         assert_true(vector_push(&layout->boundaries, at));
@@ -109,7 +110,8 @@ static void cut_everywhere(struct writer_options options)
         if (outcome.is_refused && size < layout.first_data)
             continue;
         // A stream that ends between records cannot be told from a complete one.
-        bool is_noticeable = size < layout.data_end && !(options.is_pipe && is_boundary(&layout, size));
+        bool is_noticeable =
+            size < layout.data_end && !(options.is_pipe && is_boundary(&layout, size));
         if (outcome.is_refused || (outcome.intact & whole) != whole || outcome.altered ||
             (is_noticeable && !outcome.is_damaged) ||
             (size == layout.bytes.size && outcome.is_damaged))

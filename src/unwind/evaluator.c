@@ -6,6 +6,7 @@ struct frame_state {
     const struct register_file *registers;
     const struct stack_copy *stack;
     const uint64_t *cfa; // NULL while it is being found.
+    bool is_signal_frame;
 };
 
 static enum step value_of_register(const struct frame_state *frame, unsigned number, uint64_t *ret)
@@ -52,8 +53,11 @@ static enum step recover(const struct frame_state *frame, const struct recovery 
                     recovery->kind == RECOVERY_SAVED_AT_EXPRESSION;
     if (step != STEP_DONE || !is_saved)
         return step;
-    // In an epilogue the row may still name a slot that has been popped into its register.
-    if (*ret < frame->stack->start)
+    // In an epilogue the row may still name a slot that has been popped into its register, or find
+    // the slot through a frame pointer that is already the caller's.
+    bool is_callers = recovery->kind == RECOVERY_SAVED_AT_EXPRESSION && !frame->is_signal_frame &&
+                      frame->cfa && *ret >= *frame->cfa && number < REGISTER_COUNT;
+    if (*ret < frame->stack->start || is_callers)
         return value_of_register(frame, number, ret);
     return stack_read(frame->stack, *ret, ret) ? STEP_DONE : STEP_PAST_COPY;
 }
@@ -65,7 +69,7 @@ enum step evaluate_row(const struct architecture *architecture, const struct cfi
     if (return_recovery->kind == RECOVERY_UNDEFINED)
         return STEP_OUTERMOST;
 
-    struct frame_state frame = {registers, stack};
+    struct frame_state frame = {registers, stack, NULL, row->is_signal_frame};
     uint64_t cfa = 0;
     enum step step = recover(&frame, &row->cfa, REGISTER_COUNT, &cfa);
     if (step != STEP_DONE)

@@ -18,6 +18,7 @@ from support import require_program
 
 AARCH64_ROOT = "/usr/aarch64-linux-gnu"
 COPY_SIZE = 16384
+OS_RELEASE = 4
 PID = 100
 
 
@@ -131,6 +132,8 @@ def trace(target):
     data = synthetic.Recording(synthetic.Event(
         sample_type=synthetic.USUAL_FIELDS | synthetic.REGS_USER | synthetic.STACK_USER,
         regs_user=target.register_mask, stack_user=COPY_SIZE), arch=target.arch)
+    # With the same release, a reader takes the vdso for its own.
+    data.features[OS_RELEASE] = synthetic.Encoder(data, False).string(os.uname().release)
     stacks, returns = [], []
     with closing(target):
         assert target.resume(one_step=False) == signal.SIGUSR2

@@ -1,0 +1,121 @@
+"""The unwinder against the true stack at every instruction of a program."""
+
+import copy
+import json
+import platform
+
+import pytest
+
+import stepping
+import synthetic
+from support import absent
+
+CROSS = "aarch64-linux-gnu-gcc"
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+# The compiler and its flags beside -O2.
+BUILDS = {
+    "bfd": ("gcc",),
+    "bfd-ibt": ("gcc", "-fcf-protection", "-Wl,-z,ibtplt", "-fno-omit-frame-pointer"),
+    "gold": ("gcc", "-fuse-ld=gold", "-no-pie"),
+    "lld": ("clang", "-fuse-ld=lld"),
+    "mold": ("gcc", "-fuse-ld=mold"),
+    "static": ("gcc", "-static"),
+    "debug-frame": ("gcc", "-g", "-gz", *NO_TABLES),
+    "aarch64-signed": (CROSS, "-mbranch-protection=standard"),
+    "aarch64-static": (CROSS, "-static", "-fomit-frame-pointer"),
+}
+
+
+def unwound(perfmill, path):
+    """For each sample, its addresses and its object of JSON Lines."""
+    text = perfmill("script", "-i", path, "-F", "tid,ip", "--no-inline").stdout
+    chains = [[int(word, 16) for word in block.split()[1:]] for block in text.strip().split("\n\n")]
+    lines = perfmill("convert", "-i", path, "--to", "jsonl", "--no-inline").stdout.splitlines()
+    return list(zip(chains, map(json.loads, lines), strict=True))
+
+
+@pytest.fixture(scope="module")
+def step_through(build_program):
+    traces = {}
+
+    def step(compiler, *flags):
+        if compiler != CROSS and platform.machine() != "x86_64":
+            absent("an x86-64 machine")
+        binary = build_program("stepped.c", "-O2", *flags, compiler=compiler)
+        if binary not in traces:
+            target = stepping.Emulated if compiler == CROSS else stepping.Native
+            traces[binary] = stepping.trace(target(binary))
+        return (binary, *traces[binary])
+
+    return step
+
+
+def unwound_beside_truth(perfmill, path, stacks):
+    """The first sample is in main(), whose callers all samples share."""
+    samples = unwound(perfmill, path)
+    first_chain, first = samples[0]
+    assert (first["stack"][0], first["stack"][-1], len(first_chain)) == ("main", "_start", 4)
+    # glibc's own tables are wrong for the first instruction of its aarch64 lazy binder.
+    misdescribed = next((chain[0] for chain, sample in samples
+                         if "ld-linux-aarch64" in sample.get("binary", "")), None)
+    return [(chain, sample, stack + first_chain[1:])
+            for (chain, sample), stack in zip(samples, stacks, strict=True)
+            if chain[0] != misdescribed]
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_instruction_has_its_true_stack(perfmill, step_through, tmp_path, build):
+    _, data, stacks = step_through(*BUILDS[build])
+    functions = set()
+    for chain, sample, truth in unwound_beside_truth(perfmill, data.write(tmp_path / "d"), stacks):
+        assert (chain, sample["stack_end"]) == (truth, "complete"), sample["stack"]
+        functions.add(tuple(sample["stack"][:2]))
+    assert {("never_returns", "ends_with_call"), ("leaf", "handler")} <= functions
+
+
+def is_part_of(chain, truth):
+    remaining = iter(truth)
+    return all(address in remaining for address in chain)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", CROSS])
+def test_frame_pointers_stand_in_for_tables(perfmill, step_through, tmp_path, compiler):
+    """Between a prologue's instructions a caller may go missing, but none is ever made up."""
+    _, data, stacks = step_through(compiler, "-fno-omit-frame-pointer", *NO_TABLES)
+    samples = unwound_beside_truth(perfmill, data.write(tmp_path / "d"), stacks)
+    for chain, sample, truth in samples:
+        assert is_part_of(chain, truth), sample["stack"]
+    assert sum(chain == truth for chain, _, truth in samples) > 0.9 * len(samples)
+
+
+def test_nothing_is_made_up_without_tables_or_frame_pointers(perfmill, step_through, tmp_path):
+    _, data, stacks = step_through("gcc", *NO_TABLES)
+    samples = unwound(perfmill, data.write(tmp_path / "d"))
+    for (chain, sample), stack in zip(samples, stacks, strict=True):
+        assert chain == stack[:len(chain)] and sample["stack_end"] == "broken", sample["stack"]
+
+
+@pytest.mark.parametrize("build", ["bfd", "aarch64-static"])
+def test_a_short_copy_cuts_the_stack(perfmill, step_through, tmp_path, build):
+    _, data, stacks = step_through(*BUILDS[build])
+    whole = unwound(perfmill, data.write(tmp_path / "whole"))
+    data = copy.deepcopy(data)
+    for sample in data.samples:
+        sample.stack = sample.stack[:96]
+    short = unwound(perfmill, data.write(tmp_path / "short"))
+    for (chain, sample), (whole_chain, _) in zip(short, whole, strict=True):
+        assert (chain, sample["stack_end"]) == (whole_chain[:len(chain)], "cut"), sample["stack"]
+    assert max(len(chain) for chain, _ in short) > 2
+
+
+def test_tables_are_found_without_section_headers(perfmill, step_through, tmp_path):
+    binary, data, _ = step_through(*BUILDS["bfd"])
+    expected = [chain for chain, _ in unwound(perfmill, data.write(tmp_path / "before"))]
+    image = bytearray(binary.read_bytes())
+    image[0x28:0x30], image[0x3C:0x40] = bytes(8), bytes(4)
+    (tmp_path / "bare").write_bytes(image)
+    data = copy.deepcopy(data)
+    for record in data.records:
+        if record.tail == synthetic.padded(str(binary)):
+            record.tail = synthetic.padded(str(tmp_path / "bare"))
+    assert [chain for chain, _ in unwound(perfmill, data.write(tmp_path / "after"))] == expected

@@ -216,6 +216,10 @@ static bool step_out_of_leaf(struct walk *walk, const struct rule *rule)
     uint64_t function = registers->values[architecture->pc] - rule->into_function;
     if (call.kind != CALL_DIRECT || return_address + call.distance != function)
         return false;
+    // A function that has called itself keeps that link after the call has returned.
+    if (architecture->has_link_register &&
+        slot_of(walk->unwinder, caller)->rule.into_function == -(int64_t)call.distance)
+        return false;
     enter_caller(walk, return_address, sp);
     walk->sp_is_lower_bound = architecture->has_link_register;
     return true;

@@ -64,7 +64,7 @@ static struct record make_record(struct world *world, uint32_t type, int32_t pid
 {
     const struct event *event = world->header.events.items[0];
     struct record_origin origin = {pid, pid};
-    char name[16];
+    char name[24];
     snprintf(name, sizeof name, "/name%d", other);
     struct buffer *out = &world->bytes;
     out->size = 0;

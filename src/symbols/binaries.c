@@ -252,6 +252,7 @@ struct error *binaries_for_ksymbol(struct binaries *binaries, const struct ksymb
     LOCK_SCOPE(&state->lock);
     if (state->facts.has_names && state->facts.length >= ksymbol->length)
         return NULL;
+    atomic_store(&state->has_stored, true);
     state->facts.has_names = true;
     state->facts.length = ksymbol->length;
     return code_history_add(&state->stored,
@@ -273,7 +274,9 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
     TRY(binaries_intern(binaries, note.subject.key, &state));
     learn_build_id(state, note.subject.build_id);
     LOCK_SCOPE(&state->lock);
-    state->facts.has_names = true;
+    atomic_store(&binaries->has_names_notes, true);
+    atomic_store(&state->has_stored, true);
+    state->facts.has_names |= note.subject.is_stripped || cursor_left(&note.ranges);
     state->facts.is_stripped = note.subject.is_stripped;
     state->facts.file_size = note.subject.file_size;
     state->facts.checksum = note.subject.checksum;

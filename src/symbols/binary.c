@@ -3,7 +3,6 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/file_search.h"
 #include "symbols/kernel_names.h"
-#include "symbols/plt.h"
 #include "symbols/source_index.h"
 
 struct error *binary_create(struct binaries *owner, const struct binary_key *key,
@@ -35,6 +34,7 @@ void binary_destroy(struct binary_state *state)
     arena_free(&state->stub_names);
     symbol_table_free(&state->stubs);
     symbol_table_free(&state->own_table);
+    free(state->entry_symbols);
     elf_image_close(state->mini_debug_image);
     elf_image_close(state->debug_image);
     elf_image_close(state->image);
@@ -132,7 +132,10 @@ static struct error *load_elf_table(struct binary_state *state)
     TRY(elf_symbols_add(image, SHT_DYNSYM, image, table));
     TRY(symbol_table_finish(table));
     state->table = table;
-    state->layout = state->key.kind == BINARY_MODULE ? NULL : image;
+    if (state->key.kind != BINARY_MODULE) {
+        state->layout = image;
+        state->stub_sections = stub_sections_of(image);
+    }
     return NULL;
 }
 
@@ -161,113 +164,21 @@ static struct error *load_table(struct binary_state *state)
     }
 }
 
-static struct error *load_stubs(struct binary_state *state)
+static struct error *load_table_and_cache(struct binary_state *state)
 {
-    return plt_read(state->image, state->table, &state->stub_names, &state->stubs);
-}
-
-static struct error *find_in_table(struct binary_state *state, uint64_t offset,
-                                   struct symbol_identity *ret)
-{
-    binary_run_step(state, STEP_TABLE, load_table);
-    uint64_t address = offset + state->shift;
-    if (!state->table || (state->layout && !elf_image_address_of(state->layout, offset, &address)))
-        return NULL;
-    const struct table_entry *entry = NULL;
-    TRY(symbol_table_find(state->table, address, &entry));
-    if (!entry && state->layout && plt_holds(state->layout, address)) {
-        binary_run_step(state, STEP_STUBS, load_stubs);
-        TRY(symbol_table_find(&state->stubs, address, &entry));
+    TRY(load_table(state));
+    struct symbol_table *table = MOVE(state->table);
+    if (table) {
+        state->entry_symbols = calloc(table->entries.count + 1, sizeof *state->entry_symbols);
+        TRY_ALLOC(state->entry_symbols);
     }
-    if (entry && address - entry->address <= offset)
-        *ret =
-            (struct symbol_identity){offset - (address - entry->address), entry->size, entry->name};
+    state->table = table;
     return NULL;
 }
 
-static struct symbol_identity identity_of(struct code_range range)
+void binary_load_table(struct binary_state *state)
 {
-    return (struct symbol_identity){range.start, range.size, range.name};
-}
-
-static struct symbol_identity find_stored(struct binary_state *state, uint64_t offset,
-                                          uint64_t time)
-{
-    LOCK_SCOPE(&state->lock);
-    const struct code_range *range = code_history_find(&state->stored, offset, time);
-    return identity_of(range ? *range : (struct code_range){0});
-}
-
-static struct symbol_identity find_embedded(struct binary_state *state, uint64_t offset)
-{
-    struct embedded_symbols *embedded = state->owner->embedded;
-    struct code_range range =
-        embedded_symbols_find(embedded, state->key.path, offset, binary_facts(state).code_offset);
-    if (range.name || state->key.kind != BINARY_MODULE)
-        return identity_of(range);
-    // Where they came from kallsyms, a module's symbols are among the kernel's.
-    uint64_t start = state->key.instance;
-    range = embedded_symbols_find(embedded, KERNEL_NAME, start + offset, 0);
-    if (range.start < start)
-        return (struct symbol_identity){0};
-    range.start -= start;
-    return identity_of(range);
-}
-
-static struct error *find_logged(struct binary_state *state, uint64_t address, uint64_t time,
-                                 struct symbol_identity *ret)
-{
-    struct code_range range;
-    TRY(jit_code_find(state->jit, address, time, &range));
-    *ret = identity_of(range);
-    return NULL;
-}
-
-// The one symbol of that identity, whose name lasts as long as the binary.
-static struct error *intern_symbol(struct binary_state *state, struct symbol_identity identity,
-                                   const struct symbol **ret)
-{
-    LOCK_SCOPE(&state->lock);
-    struct symbol **known = known_symbols_insert(&state->symbols, identity, NULL);
-    TRY_ALLOC(known);
-    if (!*known) {
-        *known = ARENA_NEW(&state->arena, struct symbol, 1);
-        TRY_ALLOC(*known);
-        **known = (struct symbol){identity.offset, identity.size, identity.name};
-    }
-    *ret = *known;
-    return NULL;
-}
-
-// A file that the user names for the kernel outranks what the recording stores.
-static bool is_overridden(const struct binary_state *state)
-{
-    const struct symbol_options *options = &state->owner->options;
-    return (state->key.kind == BINARY_KERNEL && (options->vmlinux || options->kallsyms)) ||
-           (state->key.kind == BINARY_MODULE && options->kallsyms);
-}
-
-static struct error *find_symbol(struct binary_state *state, uint64_t offset, uint64_t time,
-                                 const struct symbol **ret)
-{
-    struct symbol_identity found = {0};
-    if (is_overridden(state))
-        TRY(find_in_table(state, offset, &found));
-    if (!found.name)
-        found = find_stored(state, offset, time);
-    if (!found.name)
-        found = find_embedded(state, offset);
-    if (!found.name)
-        TRY(state->jit ? find_logged(state, offset, time, &found)
-                       : find_in_table(state, offset, &found));
-    return found.name ? intern_symbol(state, found, ret) : NULL;
-}
-
-const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time)
-{
-    const struct symbol *symbol = NULL;
-    binary_survives(state_of(binary), find_symbol(state_of(binary), offset, time, &symbol));
-    return symbol;
+    binary_run_step(state, STEP_TABLE, load_table_and_cache);
 }
 
 static struct error *demangle_symbol(struct binary_state *state, struct symbol *symbol)
@@ -300,13 +211,13 @@ const char *symbol_name(struct binary *binary, const struct symbol *symbol)
 void binary_preload(struct binary *binary)
 {
     struct binary_state *state = state_of(binary);
-    if (binary_has_recorded_names(state) && !is_overridden(state))
+    if (binary_has_recorded_names(state) && !binary_is_overridden(state))
         return;
     // It may have no samples, so nothing is downloaded and no notice is given of it.
     if (binary->kind == BINARY_KERNEL)
         kernel_kallsyms(state);
     else
-        binary_run_step(state, STEP_TABLE, load_table);
+        binary_load_table(state);
 }
 
 enum binary_status binary_status(struct binary *binary)
@@ -315,6 +226,6 @@ enum binary_status binary_status(struct binary *binary)
     struct recorded_facts facts = binary_facts(state);
     if (binary_has_recorded_names(state) && !facts.is_stripped)
         return BINARY_NAMED;
-    binary_run_step(state, STEP_TABLE, load_table);
+    binary_load_table(state);
     return facts.has_names && state->status != BINARY_NAMED ? BINARY_STRIPPED : state->status;
 }

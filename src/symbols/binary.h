@@ -46,6 +46,16 @@ const char *symbol_name(struct binary *binary, const struct symbol *symbol);
 // NULL if the offset has no name. `time` matters only to BINARY_JIT.
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time);
 
+struct offset_range {
+    uint64_t start, end;
+};
+
+// The same, with a stretch around the offset in which the answer is the same and stays so. It is
+// the offset alone in JIT code, and where names that are yet to be read could change the answer.
+// It holds the offset unless that is UINT64_MAX.
+const struct symbol *binary_find_symbol_around(struct binary *binary, uint64_t offset,
+                                               uint64_t time, struct offset_range *ret);
+
 // What the debug information says of an offset, innermost function first.
 struct source_place {
     const struct symbol *inlined; // NULL in the last place, which is in the real function.

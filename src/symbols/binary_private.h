@@ -17,6 +17,7 @@
 #include "symbols/embedded.h"
 #include "symbols/jit_code.h"
 #include "symbols/kallsyms.h"
+#include "symbols/plt.h"
 
 // A step may need only those before it, so their locks are always taken in one order.
 enum step {
@@ -74,6 +75,7 @@ struct binary_state {
     struct arena arena;
     struct recorded_facts facts;
     struct code_history stored;
+    atomic_bool has_stored; // Spares the lock.
     struct known_symbols symbols;
     struct elf_image *reached; // Opened while the process ran, and waiting for STEP_IMAGE.
     bool is_reached;
@@ -92,6 +94,8 @@ struct binary_state {
     struct symbol_table *table, own_table;
     const struct elf_image *layout;
     uint64_t shift;
+    _Atomic(const struct symbol *) *entry_symbols; // For each entry that has been found.
+    struct stub_sections stub_sections;
     struct elf_image *mini_debug_image;
     enum binary_status status;
     // STEP_STUBS
@@ -121,6 +125,7 @@ struct binaries {
     atomic_int spare_descriptors;
     struct downloader downloader;
     struct embedded_symbols *embedded;
+    atomic_bool has_names_notes;
     bool has_told_of_bad_note;
 
     pthread_mutex_t lock; // Of all below. It may be held while taking a binary's `lock`.
@@ -154,3 +159,12 @@ void binary_run_step(struct binary_state *state, enum step step,
 struct recorded_facts binary_facts(struct binary_state *state);
 // Whether the recording holds names for it, in any tool's way.
 bool binary_has_recorded_names(struct binary_state *state);
+void binary_load_table(struct binary_state *state);
+
+// A file that the user names for the kernel outranks what the recording stores.
+static inline bool binary_is_overridden(const struct binary_state *state)
+{
+    const struct symbol_options *options = &state->owner->options;
+    return (state->key.kind == BINARY_KERNEL && (options->vmlinux || options->kallsyms)) ||
+           (state->key.kind == BINARY_MODULE && options->kallsyms);
+}

@@ -30,13 +30,13 @@ static bool fits_better(const struct code_range *range, const struct code_range 
     return range->time <= time && range->time > best->time;
 }
 
-const struct code_range *code_history_find(const struct code_history *history, uint64_t address,
-                                           uint64_t time)
+struct code_range *code_history_find(const struct code_history *history, uint64_t address,
+                                     uint64_t time)
 {
-    const struct code_range *best = NULL;
+    struct code_range *best = NULL;
     struct range_search search = range_search_for(&history->index, address);
     for (uint32_t place = 0; range_search_next(&search, &place);) {
-        const struct code_range *range = &history->ranges.items[place];
+        struct code_range *range = &history->ranges.items[place];
         if (!best || fits_better(range, best, time))
             best = range;
     }

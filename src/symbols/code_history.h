@@ -21,6 +21,8 @@ struct code_range {
     const char *name;
     const struct code_line *lines;
     size_t line_count;
+    bool encloses_others;        // Which may not be in the history yet.
+    const struct symbol *symbol; // For the history's owner to fill in.
 };
 
 struct code_history {
@@ -37,7 +39,7 @@ void code_history_free(struct code_history *history);
 
 // Of the ranges that hold the address, the last to appear by `time`, or else the first after it.
 // Among those of one time, the innermost. NULL if there is none. Valid until the next addition.
-const struct code_range *code_history_find(const struct code_history *history, uint64_t address,
-                                           uint64_t time);
+struct code_range *code_history_find(const struct code_history *history, uint64_t address,
+                                     uint64_t time);
 // NULL if the range has no line for the address.
 const struct source_place *code_range_place(const struct code_range *range, uint64_t address);

@@ -1,5 +1,7 @@
 #include "symbols/embedded.h"
 
+#include <stdatomic.h>
+
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -28,6 +30,7 @@ DEFINE_MAP(files_by_number, uint64_t, struct embedded_file *, hash_u64, EQUAL_VA
 
 struct embedded_symbols {
     const struct header *header;
+    atomic_bool has_files;
     pthread_mutex_t lock;
     struct arena arena;
     struct files_by_path by_path;
@@ -42,6 +45,7 @@ static struct error *add_file(struct embedded_symbols *symbols, struct span path
     TRY_ALLOC(text && file);
     struct embedded_file **known = files_by_path_insert(&symbols->by_path, text, NULL);
     TRY_ALLOC(known);
+    atomic_store(&symbols->has_files, true);
     file->code_offset = UNKNOWN;
     *ret = *known = *known ? *known : file;
     return NULL;
@@ -269,6 +273,11 @@ static const struct embedded_file *find_file(struct embedded_symbols *symbols, c
 {
     struct embedded_file **file = files_by_path_find(&symbols->by_path, path);
     return file ? *file : NULL;
+}
+
+bool embedded_symbols_exist(const struct embedded_symbols *symbols)
+{
+    return atomic_load(&symbols->has_files);
 }
 
 bool embedded_symbols_has(struct embedded_symbols *symbols, const char *path)

@@ -18,6 +18,8 @@ void embedded_symbols_destroy(struct embedded_symbols *symbols);
 MUST_USE struct error *embedded_symbols_take_record(struct embedded_symbols *symbols,
                                                     const struct record *record);
 
+// Whether there are any, for any file. It takes no lock.
+bool embedded_symbols_exist(const struct embedded_symbols *symbols);
 bool embedded_symbols_has(struct embedded_symbols *symbols, const char *path);
 // Notes how the file is mapped. True if its symbols are at run-time addresses, as those of JIT code
 // are, so that its offsets must be run-time addresses too.

@@ -81,11 +81,14 @@ struct error *name_collector_add(struct name_collector *collector, struct binary
         TRY_ALLOC(vector_push(&collected->fresh_addresses, offset));
         return NULL;
     }
-    const struct symbol *symbol = binary_find_symbol(binary, offset, time);
+    struct offset_range around;
+    const struct symbol *symbol = binary_find_symbol_around(binary, offset, time, &around);
     if (!symbol)
         return binaries_check(collected->state->owner);
-    return add_once(collected, (uintptr_t)symbol,
-                    (struct code_range){symbol->offset, symbol->size, .name = symbol->raw_name});
+    return add_once(
+        collected, (uintptr_t)symbol,
+        (struct code_range){symbol->offset, symbol->size, .name = symbol->raw_name,
+                            .encloses_others = around.end - around.start < symbol->size});
 }
 
 static bool was_sampled(const struct collected_binary *collected, const struct code_range *range)
@@ -148,13 +151,12 @@ static struct error *flush_binary(struct collected_binary *collected, struct buf
 {
     if (collected->state->key.kind == BINARY_JIT)
         TRY(gather_jit_code(collected));
+    if (collected->is_announced && !collected->pending.count)
+        return NULL;
+    // Even with no names, the first note tells a reader that some may follow.
     if (!collected->is_announced)
         collected->subject = describe(collected->state);
-    // A stripped file is worth a note even if it names nothing.
-    bool is_news = !collected->is_announced && collected->subject.is_stripped;
     collected->is_announced = true;
-    if (!collected->pending.count && !is_news)
-        return NULL;
     TRY_ALLOC(sort_ranges(collected->pending.items, collected->pending.count));
     TRY(names_note_encode(out, &collected->subject, collected->pending.items,
                           collected->pending.count));

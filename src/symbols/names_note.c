@@ -62,7 +62,7 @@ struct error *names_note_encode(struct buffer *out, const struct names_subject *
             if (payload.size + 3 * LONGEST_VARINT + length >= MAX_NOTE_PAYLOAD)
                 break;
             buffer_varint(&payload, range->start - previous);
-            buffer_varint(&payload, range->size);
+            buffer_varint(&payload, MINIMUM(range->size, INT64_MAX) << 1 | range->encloses_others);
             if (subject->key.kind == BINARY_JIT)
                 buffer_varint(&payload, range->time);
             put_string(&payload, range->name, length);
@@ -115,7 +115,8 @@ bool names_note_next(struct names_note *note, struct code_range *ret)
     if (!cursor_left(&note->ranges))
         return false;
     note->start += cursor_varint(&note->ranges);
-    *ret = (struct code_range){.start = note->start, .size = cursor_varint(&note->ranges)};
+    uint64_t size = cursor_varint(&note->ranges);
+    *ret = (struct code_range){note->start, size >> 1, .encloses_others = size & 1};
     if (note->subject.key.kind == BINARY_JIT)
         ret->time = cursor_varint(&note->ranges);
     ret->name = cursor_string(&note->ranges);

@@ -25,16 +25,28 @@ struct plt_reader {
     struct slot_targets targets;
 };
 
-static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-
-bool plt_holds(const struct elf_image *image, uint64_t address)
+struct stub_sections stub_sections_of(const struct elf_image *image)
 {
-    for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
-        const struct elf_section *section = elf_image_section(image, stub_sections[i]);
-        if (section && address - section->address < section->size)
-            return true;
+    static const char *const names[STUB_SECTIONS] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    struct stub_sections found = {0};
+    for (size_t i = 0; i < STUB_SECTIONS; i++) {
+        found.sections[found.count] = elf_image_section(image, names[i]);
+        found.count += found.sections[found.count] != NULL;
     }
-    return false;
+    return found;
+}
+
+bool stub_sections_hold(const struct stub_sections *stubs, uint64_t address,
+                        struct margins *margins)
+{
+    bool is_held = false;
+    for (size_t i = 0; i < stubs->count; i++) {
+        const struct elf_section *section = stubs->sections[i];
+        margins_stop_at(margins, address, section->address);
+        margins_stop_at(margins, address, section->address + section->size);
+        is_held |= address - section->address < section->size;
+    }
+    return is_held;
 }
 
 static bool is_resolved_at_run_time(const struct elf_image *image, uint32_t type)
@@ -85,7 +97,7 @@ static struct error *add_stub(struct plt_reader *reader, uint64_t address, uint6
     const char *name = target->name;
     if (!name) {
         const struct table_entry *resolver = NULL;
-        TRY(symbol_table_find(reader->functions, target->resolver, &resolver));
+        TRY(symbol_table_find(reader->functions, target->resolver, &NO_BOUNDS, &resolver));
         if (resolver && resolver->address == target->resolver)
             name = resolver->name;
     }
@@ -200,10 +212,9 @@ static struct error *read_stubs(struct plt_reader *reader)
     static const char *const relocations[] = {".rela.plt", ".rela.dyn", ".rel.plt", ".rel.dyn"};
     for (size_t i = 0; i < COUNT_OF(relocations); i++)
         TRY(read_relocations(reader, relocations[i]));
-    for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
-        const struct elf_section *section = elf_image_section(reader->image, stub_sections[i]);
-        if (!section)
-            continue;
+    struct stub_sections found = stub_sections_of(reader->image);
+    for (size_t i = 0; i < found.count; i++) {
+        const struct elf_section *section = found.sections[i];
         size_t first = reader->stubs->entries.count;
         TRY(read_section(reader, section));
         // The code before the first stub, which enters the dynamic linker, goes by the section.

@@ -5,8 +5,17 @@
 #include "symbols/elf_file.h"
 #include "symbols/symbol_table.h"
 
-// Whether the address is in a section of stubs.
-bool plt_holds(const struct elf_image *image, uint64_t address);
+#define STUB_SECTIONS 4
+
+struct stub_sections {
+    const struct elf_section *sections[STUB_SECTIONS];
+    size_t count;
+};
+
+struct stub_sections stub_sections_of(const struct elf_image *image);
+// It narrows `margins`.
+bool stub_sections_hold(const struct stub_sections *stubs, uint64_t address,
+                        struct margins *margins);
 
 // Fills the empty table `stubs`. `functions` names the targets that a resolver picks at run time.
 MUST_USE struct error *plt_read(struct elf_image *image, struct symbol_table *functions,

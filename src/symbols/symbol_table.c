@@ -98,10 +98,12 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 }
 
 struct error *symbol_table_find(struct symbol_table *table, uint64_t address,
-                                const struct table_entry **ret)
+                                struct margins *margins, const struct table_entry **ret)
 {
     struct table_entry *entries = table->entries.items;
     size_t end = count_up_to(table, address);
+    if (end < table->entries.count)
+        margins_stop_at(margins, address, entries[end].address);
     for (unsigned tried = 0; end && tried <= MAX_ENCLOSED; tried++) {
         struct table_entry *last = &entries[--end];
         uint32_t longest = last->size;
@@ -110,9 +112,13 @@ struct error *symbol_table_find(struct symbol_table *table, uint64_t address,
             end--;
             longest = MAXIMUM(longest, entries[end].size);
         }
-        if (address - last->address >= longest)
+        margins_stop_at(margins, address, last->address);
+        if (address - last->address >= longest) {
+            margins_stop_at(margins, address, last->address + longest);
             continue;
+        }
         TRY(choose_alias(table, last, ret));
+        margins_stop_at(margins, address, last->address + (*ret)->size);
         if (address - last->address < (*ret)->size)
             return NULL;
     }

@@ -39,8 +39,25 @@ static inline MUST_USE struct error *symbol_table_add(struct symbol_table *table
 MUST_USE struct error *symbol_table_finish(struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 
+// How far an answer holds on either side of the place that was asked about.
+struct margins {
+    uint64_t before, after;
+};
+
+#define NO_BOUNDS ((struct margins){UINT64_MAX, UINT64_MAX})
+
+// Keeps the margins from crossing `edge`, the first address of something different.
+static inline void margins_stop_at(struct margins *margins, uint64_t address, uint64_t edge)
+{
+    if (edge <= address)
+        margins->before = MINIMUM(margins->before, address - edge);
+    else
+        margins->after = MINIMUM(margins->after, edge - address - 1);
+}
+
 // The innermost entry that holds the address, or NULL. Among aliases it is the one that perf shows.
+// It narrows `margins`.
 MUST_USE struct error *symbol_table_find(struct symbol_table *table, uint64_t address,
-                                         const struct table_entry **ret);
+                                         struct margins *margins, const struct table_entry **ret);
 // By a linear search. NULL if there is none.
 const struct table_entry *symbol_table_named(const struct symbol_table *table, const char *name);

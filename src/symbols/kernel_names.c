@@ -18,7 +18,7 @@ static struct error *check_running_kernel(struct binary_state *kernel, bool *ret
     const struct binaries *owner = kernel->owner;
     struct build_id recorded = binary_facts(kernel).build_id;
     SCOPED(buffer_free) struct buffer notes = {0};
-    OWNED(error) *error = file_read_all("/sys/kernel/notes", MAX_KERNEL_NOTES_SIZE, &notes);
+    error_free(file_read_all("/sys/kernel/notes", MAX_KERNEL_NOTES_SIZE, &notes));
     TRY(buffer_check(&notes));
     struct build_id running = build_id_in_notes(cursor_over(buffer_span(&notes), false));
     if (owner->options.is_live)

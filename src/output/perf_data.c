@@ -1,6 +1,7 @@
 // Rewrites any recording as one that perf 6.1 and 7.2 both read.
 //
 // The workers encode each record afresh, behind an `entry` that tells the serial stage what it is.
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -74,14 +75,13 @@ static struct error *encode_sample(struct sink *self, unsigned worker,
     const struct event *event = rewrite->header->events.items[sample.event->index];
     sample.id = id_in_output(rewrite->header, event, sample.id);
     buffer_u8(out, sample.time ? ENTRY_TIMED_RECORD : ENTRY_UNTIMED_RECORD);
-    // A joined chain may not fit a record: it loses its outermost frames.
-    while (!sample_encode(out, event, &sample)) {
-        if (!sample.chain.size)
-            return error_new("the sample at time %llu is too large to rewrite",
-                             (unsigned long long)sample.time);
-        sample.chain.size -= MINIMUM(sample.chain.size, 64 * sizeof(uint64_t));
-    }
-    return NULL;
+    // perf 6.1 drops a whole chain that still ends in the marker and the cookie of a deferral.
+    size_t length = sample.chain.size / sizeof(uint64_t);
+    if (span_u64(sample.chain, length - 2) == CONTEXT_USER_DEFERRED)
+        sample.chain.size -= 2 * sizeof(uint64_t);
+    if (sample_encode(out, event, &sample))
+        return NULL;
+    return error_new("the sample at time %" PRIu64 " is too large to rewrite", sample.time);
 }
 
 // The others are fatal to perf 6.1, describe AUX data that is not kept, or are the writer's own.
@@ -238,8 +238,8 @@ static struct error *rewrite_recording(const struct conversion *conversion, bool
 
     // A counter's value means nothing once the sample before it is gone, so a slice gets periods.
     bool has_reads = any_event(input, samples_counters);
-    bool is_verbatim =
-        !any_event(input, defers_chains) && !(has_reads && has_filter(&options->filter));
+    bool joins_chains = any_event(input, defers_chains);
+    bool is_verbatim = !joins_chains && !(has_reads && has_filter(&options->filter));
     SCOPED(header_free) struct header header = {0};
     TRY(header_for_rewrite(input, has_reads && !is_verbatim, &header));
 
@@ -253,7 +253,7 @@ static struct error *rewrite_recording(const struct conversion *conversion, bool
     TRY(round_queue_create(writer, &header, level, recording_jobs(recording), &rounds));
 
     struct rewrite rewrite = {
-        .sink = {.detail = names ? DETAIL_STACK : DETAIL_THREAD,
+        .sink = {.detail = names || joins_chains ? DETAIL_STACK : DETAIL_THREAD,
                  .wants_verbatim = is_verbatim,
                  .sample = encode_sample,
                  .record = encode_record,

@@ -105,11 +105,49 @@ static enum framing try_run(struct framer *framer, struct span bytes, bool is_al
     return FRAMING_WHOLE;
 }
 
+// Where the record would end if its size said no more than its contents do, or 0.
+static size_t natural_size(const struct record *record)
+{
+    struct note note;
+    if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_FINISHED_INIT)
+        return RECORD_HEADER_SIZE;
+    if (note_decode(record, &note))
+        return note_size(note.payload.size);
+    if (record->type != RECORD_COMPRESSED)
+        return record_size_used(record);
+    struct span payload = record_payload(record);
+    size_t size =
+        starts_zstd_frame(payload) ? ZSTD_findFrameCompressedSize(payload.bytes, payload.size) : 0;
+    return size && !ZSTD_isError(size) ? RECORD_HEADER_SIZE + size : 0;
+}
+
+// A size that damage has made larger would hide the records after it. Padding looks like none.
+static bool covers_other_records(struct framer *framer, struct span bytes, struct record *record)
+{
+    size_t size = natural_size(record);
+    if (!size || size >= record->bytes.size)
+        return false;
+    struct span spare = {bytes.bytes + size, bytes.size - size};
+    bool is_covering = try_run(framer, spare, true, 1, false) == FRAMING_WHOLE;
+    const char *flaw = NULL;
+    look(framer, bytes, record, &flaw); // The trial took the framer's copy.
+    return is_covering;
+}
+
 enum framing framer_take(struct framer *framer, struct unread unread, struct record *ret,
                          const char **ret_flaw)
 {
     struct span bytes = {unread.bytes, unread.size};
     enum framing framing = look(framer, bytes, ret, ret_flaw);
+    if (framing == FRAMING_WHOLE && covers_other_records(framer, bytes, ret)) {
+        *ret_flaw = "its size reaches over the records after it";
+        return FRAMING_FLAWED;
+    }
+    if (framing == FRAMING_WHOLE && !is_known(ret->type) &&
+        starts_zstd_frame(record_payload(ret))) {
+        *ret_flaw = "it holds compressed data, but has another type";
+        return FRAMING_FLAWED;
+    }
     if (framing == FRAMING_WHOLE && !is_known(ret->type)) {
         // Only what follows tells a new kind of record from damage.
         framing = try_run(framer, bytes, unread.is_all, 1, true);

@@ -3,6 +3,7 @@
 #define NOTE_MAGIC UINT64_C(0x6c6c696d66726570) // "perfmill"
 // perf reads this much of any record of the type.
 #define SMALLEST_NOTE 80
+#define PAYLOAD_OFFSET 24
 
 bool note_decode(const struct record *record, struct note *ret)
 {
@@ -13,6 +14,11 @@ bool note_decode(const struct record *record, struct note *ret)
     ret->kind = cursor_u32(&body);
     ret->payload = cursor_span(&body, cursor_u32(&body));
     return magic == NOTE_MAGIC && !body.failed;
+}
+
+size_t note_size(size_t payload_size)
+{
+    return MAXIMUM(ROUND_UP(PAYLOAD_OFFSET + payload_size, sizeof(uint64_t)), SMALLEST_NOTE);
 }
 
 void note_encode(struct buffer *out, enum note_kind kind, struct span payload)

@@ -20,4 +20,6 @@ struct note {
 
 // False for any other record.
 bool note_decode(const struct record *record, struct note *ret);
+// Of the whole record.
+size_t note_size(size_t payload_size);
 void note_encode(struct buffer *out, enum note_kind kind, struct span payload);

@@ -6,11 +6,11 @@
 
 #define MISC_BUILD_ID_SIZE (1 << 15)
 
-// `fixed_size` is the least that the body holds. A string may follow that.
+// `fixed_size` is the least that the body holds. A string or an array may follow that.
 static const struct record_shape {
     const char *name;
     uint8_t fixed_size;
-    bool has_string;
+    bool has_string, has_array;
 } shapes[RECORD_TYPE_LIMIT] = {
     [PERF_RECORD_MMAP] = {"MMAP", 32, true},
     [PERF_RECORD_LOST] = {"LOST", 16},
@@ -19,7 +19,7 @@ static const struct record_shape {
     [PERF_RECORD_THROTTLE] = {"THROTTLE", 24},
     [PERF_RECORD_UNTHROTTLE] = {"UNTHROTTLE", 24},
     [PERF_RECORD_FORK] = {"FORK", 16},
-    [PERF_RECORD_READ] = {"READ", 16},
+    [PERF_RECORD_READ] = {"READ", 16, .has_array = true},
     [PERF_RECORD_SAMPLE] = {"SAMPLE"},
     [PERF_RECORD_MMAP2] = {"MMAP2", 64, true},
     [PERF_RECORD_AUX] = {"AUX", 24},
@@ -27,13 +27,13 @@ static const struct record_shape {
     [PERF_RECORD_LOST_SAMPLES] = {"LOST_SAMPLES", 8},
     [PERF_RECORD_SWITCH] = {"SWITCH"},
     [PERF_RECORD_SWITCH_CPU_WIDE] = {"SWITCH_CPU_WIDE", 8},
-    [PERF_RECORD_NAMESPACES] = {"NAMESPACES", 16},
+    [PERF_RECORD_NAMESPACES] = {"NAMESPACES", 16, .has_array = true},
     [PERF_RECORD_KSYMBOL] = {"KSYMBOL", 16, true},
     [PERF_RECORD_BPF_EVENT] = {"BPF_EVENT", 16},
     [PERF_RECORD_CGROUP] = {"CGROUP", 8, true},
-    [PERF_RECORD_TEXT_POKE] = {"TEXT_POKE", 12},
+    [PERF_RECORD_TEXT_POKE] = {"TEXT_POKE", 12, .has_array = true},
     [PERF_RECORD_AUX_OUTPUT_HW_ID] = {"AUX_OUTPUT_HW_ID", 8},
-    [RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", 16},
+    [RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", 16, .has_array = true},
     [RECORD_HEADER_ATTR] = {"ATTR", 64},
     [RECORD_HEADER_EVENT_TYPE] = {"EVENT_TYPE", 8},
     [RECORD_TRACING_DATA] = {"TRACING_DATA", 4},
@@ -134,7 +134,9 @@ static ALWAYS_INLINE const char *parse_sample(const struct header *header, struc
     }
     record->event = event;
     record->time = known_time(span_u64(record->bytes, event->plan.time));
-    return sample_size_used(record) ? NULL : "its fields run past its end";
+    size_t used = sample_size_used(record);
+    record->has_spare_bytes = used != record->bytes.size;
+    return used ? NULL : "its fields run past its end";
 }
 
 static void parse_trailer(const struct header *header, struct record *record)
@@ -158,6 +160,21 @@ static const char *check_body(const struct record *record)
     if (shape->has_string)
         cursor_string(&body);
     return body.failed ? "its text has no end" : NULL;
+}
+
+size_t record_size_used(const struct record *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE)
+        return sample_size_used(record);
+    if (!record->event || !record_type_name(record->type) || shapes[record->type].has_array)
+        return 0;
+    const struct record_shape *shape = &shapes[record->type];
+    struct cursor body = record_body(record);
+    cursor_skip(&body, shape->fixed_size);
+    size_t size = shape->fixed_size + (shape->has_string ? strlen(cursor_string(&body)) + 1 : 0);
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        size += sizeof(uint64_t); // The time, which the first kernels left out.
+    return RECORD_HEADER_SIZE + ROUND_UP(size, sizeof(uint64_t)) + trailer_size(record);
 }
 
 const char *record_parse_whole(const struct header *header, struct record *record)

@@ -12,6 +12,7 @@ struct record {
     // Of a kernel record: its event, and its time, or 0 if it has none. Otherwise NULL and 0.
     const struct event *event;
     uint64_t time;
+    bool has_spare_bytes; // A sample is longer than its fields.
 };
 
 static inline bool record_is_simpleperf(uint32_t type)
@@ -45,6 +46,9 @@ static ALWAYS_INLINE struct record_head record_head(struct span bytes, bool swap
 const char *record_parse(const struct header *header, struct span bytes, struct record *ret);
 // The same for a record whose type, misc and bytes are set.
 const char *record_parse_whole(const struct header *header, struct record *record);
+
+// The size that a kernel record's contents account for, or 0 if its type does not tell.
+size_t record_size_used(const struct record *record);
 
 // perf's name, such as "MMAP2", or NULL if the type is unknown.
 const char *record_type_name(uint32_t type);

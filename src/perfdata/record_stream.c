@@ -346,7 +346,8 @@ struct error *record_stream_next(struct record_stream *stream, struct record *re
     }
     const struct header *header = stream->framer.header;
     if (LIKELY(record_head(bytes, false).type == PERF_RECORD_SAMPLE && !stream->loss.size &&
-               !header->is_foreign_order && !record_parse(header, bytes, ret))) {
+               !header->is_foreign_order && !record_parse(header, bytes, ret) &&
+               !ret->has_spare_bytes)) {
         window->start += ret->bytes.size;
         stream->log->counts.of_type[PERF_RECORD_SAMPLE]++;
         return NULL;

@@ -26,7 +26,8 @@ FREQ, SAMPLE_ID_ALL, CONTEXT_SWITCH, DEFER_CALLCHAIN = (1 << bit for bit in (10,
 MMAP, LOST, COMM, EXIT, THROTTLE, UNTHROTTLE, FORK = range(1, 8)
 SAMPLE, MMAP2, LOST_SAMPLES, SWITCH, SWITCH_CPU_WIDE, KSYMBOL, DEFERRED = 9, 10, 13, 14, 15, 17, 22
 ATTR, NOTE, TRACING_DATA, BUILD_ID, ROUND = range(64, 69)
-AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2, FIRST_SIMPLEPERF_TYPE = 71, 80, 81, 83, 32768
+FEATURE, COMPRESSED, FINISHED_INIT, COMPRESSED2 = range(80, 84)
+AUXTRACE, FIRST_SIMPLEPERF_TYPE = 71, 32768
 
 MODE_KERNEL, MODE_USER, MODE_GUEST_KERNEL, MODE_GUEST_USER = 1, 2, 4, 5
 KERNEL, USER, USER_DEFERRED, GUEST_KERNEL = (2**64 - n for n in (128, 512, 640, 2176))
@@ -334,6 +335,7 @@ class Recording:
         records = [record for record in self.records if record.type != ROUND]
         features = dict(sorted({**encoder.features(compressed), 24: encoder.words([1])}.items()))
         opening = encoder.stream([r for r in records if not r.time], None, piece)
+        opening += encoder.wrap(FINISHED_INIT, b"")
         (path / "data").write_bytes(encoder.file(opening, features, True))
         for cpu in range(self.cpus):
             own = [r for r in records if r.time and r.cpu == cpu]

@@ -68,8 +68,8 @@ def test_attr_from_the_future(variant, two_events, perfmill, tmp_path):
 @pytest.mark.parametrize("big_endian", [False, True])
 def test_every_sample_field(big_endian, rewrite, perfmill, perf_new, tmp_path):
     def fields(program, path):
-        text = program("script", "-i", path, "-F", "tid,time,period,addr,weight,brstack,ip").stdout
-        return text.split()
+        return program("script", "-i", path, "-G", "-F", "tid,time,period,addr,weight,brstack,ip"
+                       ).stdout.split()
 
     native = variants.every_field().write(tmp_path / "native")
     path = variants.every_field().write(tmp_path / "in", big_endian=big_endian)
@@ -123,7 +123,7 @@ def test_sampled_reads(variant, rewrite, perfmill, perf_old, tmp_path):
 def test_deferred_chains(variant, rewrite, perfmill, perf_old, tmp_path):
     def stacks(program, path, *options):
         text = program("script", "-i", path, "-F", "tid,ip", *options).stdout
-        return [[int(word, 16) for word in lines.split()[1:]] for lines in text.split("\n\n")[:-1]]
+        return [[int(word, 16) for word in lines.split()] for lines in text.split(" 10 ")[1:]]
 
     pairs = 6000
     path = variants.deferred_chains(pairs).write(tmp_path / "in", **variant)

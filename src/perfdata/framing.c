@@ -8,6 +8,8 @@
 // So many records in a row do not happen by chance.
 #define CONVINCING_RUN 3
 #define LONGEST_TRIAL 8
+// Some writers pad names to a multiple of this.
+#define MOST_PADDING 64
 #define HIPERF_FIRST_TYPE (UINT32_MAX / 2)
 
 struct span record_payload(const struct record *record)
@@ -73,8 +75,11 @@ static bool is_convincing(const struct record *record)
         return sample_size_used(record) == record->bytes.size;
     if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_FINISHED_INIT)
         return record->bytes.size == RECORD_HEADER_SIZE;
-    if (record->event)
-        return is_known(record->type) && record->bytes.size % sizeof(uint64_t) == 0;
+    if (record->event) {
+        size_t used = record_size_used(record);
+        return used && record->bytes.size - used <= MOST_PADDING &&
+               record->bytes.size % sizeof(uint64_t) == 0;
+    }
     return record_is_compressed(record->type) || note_decode(record, &note);
 }
 

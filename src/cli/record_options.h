@@ -1,0 +1,20 @@
+// The options of `record`.
+#pragma once
+
+#include "cli/command.h"
+#include "record/settings.h"
+
+struct record_request {
+    struct record_settings settings;
+    char **command; // Its first word is NULL if there is none.
+    bool is_quiet, is_verbose, is_dry_run;
+};
+
+extern const struct option_spec record_options[];
+
+MUST_USE struct error *record_request_parse(struct record_request *request,
+                                            struct arguments *arguments);
+void record_request_free(struct record_request *request);
+
+// As the environment gives them, with perf's SYSFS_PATH and TRACEFS_PATH.
+struct event_sources event_sources_of_environment(void);

@@ -1,0 +1,289 @@
+#include "kernel/counters.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/map.h"
+#include "kernel/event_open.h"
+
+// A pass finds the threads that began during the one before. Most of those have inherited counters
+// already, so a process that keeps making threads is covered long before the passes run out.
+#define MOST_ATTACH_PASSES 8
+// For the binaries, the output and the like.
+#define SPARE_DESCRIPTORS 64
+
+DEFINE_MAP(thread_set, pid_t, bool, hash_u64, EQUAL_VALUES)
+
+struct opener {
+    struct counters *counters;
+    struct event_list *list;
+    const struct target *target;
+    struct notifier *notifier;
+    struct cpu_set cpus;    // With rings.
+    VECTOR(bool) is_proven; // By event: it has been opened, so its attr must stay as it is.
+    struct thread_set seen;
+    size_t thread_count;
+    struct error *first_denial;
+};
+
+static void opener_free(struct opener *opener)
+{
+    vector_free(&opener->is_proven);
+    thread_set_free(&opener->seen);
+    error_free(opener->first_denial);
+}
+
+static bool runs_on(const struct opener *opener, size_t index, unsigned cpu)
+{
+    const struct event_spec *event = &opener->list->events.items[index];
+    const struct event_spec *leader =
+        &opener->list->events.items[event_list_leader(opener->list, index)];
+    if (event->role == ROLE_TRACKER)
+        return true;
+    return (!opener->target->has_cpus || cpu_set_has(&opener->target->cpus, cpu)) &&
+           (!event->cpus || cpu_set_has(event->cpus, cpu)) &&
+           (!leader->cpus || cpu_set_has(leader->cpus, cpu));
+}
+
+static struct error *choose_cpus(struct opener *opener)
+{
+    struct cpu_set online;
+    TRY(cpu_set_online(&online));
+    bool samples_somewhere = false;
+    FOR_EACH_CPU(cpu, &online) {
+        for (size_t i = 0; i < opener->list->events.count; i++) {
+            if (!runs_on(opener, i, cpu))
+                continue;
+            cpu_set_add(&opener->cpus, cpu);
+            samples_somewhere |= opener->list->events.items[i].role == ROLE_ASKED;
+        }
+    }
+    return samples_somewhere ? NULL : error_new("none of the events exists on those CPUs");
+}
+
+static struct error *shortage(const struct opener *opener)
+{
+    size_t each_cpu = opener->list->events.count * MAXIMUM(opener->thread_count, 1) + 1;
+    return descriptor_shortage(each_cpu * cpu_set_count(&opener->cpus) + SPARE_DESCRIPTORS);
+}
+
+static void close_rings(struct counters *counters)
+{
+    VECTOR_FOR_EACH(ring, &counters->rings)
+        ring_close(ring);
+    counters->rings.count = 0;
+}
+
+static struct error *open_rings_of_size(struct opener *opener, size_t size)
+{
+    struct counters *counters = opener->counters;
+    TRY_ALLOC(vector_reserve(&counters->rings, cpu_set_count(&opener->cpus)));
+    FOR_EACH_CPU(cpu, &opener->cpus) {
+        TRY(ring_open(cpu, size, opener->list->events.items[0].attr.clockid,
+                      &counters->rings.items[counters->rings.count]));
+        counters->rings.count++;
+    }
+    return NULL;
+}
+
+static struct error *open_rings(struct opener *opener, struct ring_sizes sizes)
+{
+    for (size_t size = sizes.wanted;; size /= 2) {
+        OWNED(error) *error = open_rings_of_size(opener, size);
+        if (!error) {
+            if (size < sizes.wanted && (sizes.is_explicit || size < 512 * KIB))
+                notify(opener->notifier,
+                       "little memory may be locked, so each ring has %zu KiB instead of %zu; "
+                       "`ulimit -l` raises the limit",
+                       size / KIB, sizes.wanted / KIB);
+            return NULL;
+        }
+        close_rings(opener->counters);
+        if (error->errnum == EMFILE)
+            return shortage(opener);
+        if (error->errnum != EPERM && error->errnum != ENOMEM)
+            return MOVE(error);
+        if (size <= sizes.least)
+            return error_new("cannot lock even %zu KiB for each CPU's ring, perhaps because other "
+                             "recordings hold this user's share; raise `ulimit -l`, or `sudo "
+                             "sysctl kernel.perf_event_mlock_kb=2048`",
+                             size / KIB);
+    }
+}
+
+static bool means_no_counter(int errnum)
+{
+    return errnum == ENOENT || errnum == ENODEV || errnum == ENXIO || errnum == EOPNOTSUPP;
+}
+
+// Asks for less, if there is a way to. False if there is none.
+static bool weaken(struct opener *opener, struct event_spec *event, int errnum)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (errnum == ESRCH || errnum == EMFILE)
+        return false;
+    if (event->wants_most_precise && attr->precise_ip) {
+        attr->precise_ip--;
+        return true;
+    }
+    if ((errnum == EINVAL || errnum == EOPNOTSUPP) && attr->exclude_guest &&
+        !event->has_own_machines) {
+        attr->exclude_guest = 0;
+        return true;
+    }
+    if (errnum == EINVAL && event->is_weak && event->is_member && !event->reads_counters) {
+        notify(opener->notifier, "%s does not fit in its group, and starts another", event->name);
+        const struct event_spec *leader = event;
+        while (leader->is_member)
+            leader--;
+        attr->disabled = 1;
+        attr->enable_on_exec = leader->attr.enable_on_exec;
+        event->is_member = false;
+        return true;
+    }
+    if (means_no_counter(errnum) && attr->type == PERF_TYPE_HARDWARE &&
+        attr->config == PERF_COUNT_HW_CPU_CYCLES && !attr->branch_sample_type) {
+        notify(opener->notifier, "this machine cannot sample %s, so cpu-clock takes its place",
+               event->name);
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_CPU_CLOCK;
+        attr->precise_ip = 0;
+        event->name = attr->exclude_kernel ? "cpu-clock:u"
+                      : attr->exclude_user ? "cpu-clock:k"
+                                           : "cpu-clock";
+        return true;
+    }
+    return false;
+}
+
+// Sets `ret_refusal` to the errno if the kernel refuses, and otherwise adds a counter.
+static struct error *open_counter(struct opener *opener, size_t index, pid_t tid,
+                                  const struct ring *ring, int leader_fd, int *ret_refusal)
+{
+    struct event_spec *event = &opener->list->events.items[index];
+    struct counters *counters = opener->counters;
+    TRY_ALLOC(vector_reserve(&counters->all, counters->all.count + 1));
+    AUTO_CLOSE int cgroup = -1;
+    if (event->cgroup)
+        TRY(cgroup_open(event->cgroup, &cgroup));
+    struct counter counter = {.event = (unsigned)index, .cpu = ring->cpu};
+    do {
+        counter.fd =
+            event_open(&event->attr, event->cgroup ? cgroup : tid, (int)ring->cpu,
+                       event->is_member ? leader_fd : -1, event->cgroup ? PERF_FLAG_PID_CGROUP : 0);
+        *ret_refusal = counter.fd < 0 ? errno : 0;
+    } while (*ret_refusal && !opener->is_proven.items[index] &&
+             weaken(opener, event, *ret_refusal));
+    if (*ret_refusal)
+        return NULL;
+    opener->is_proven.items[index] = true;
+    counters->all.items[counters->all.count++] = counter;
+    if (ioctl(counter.fd, PERF_EVENT_IOC_ID, &vector_last(&counters->all)->id) < 0 ||
+        ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+        return error_system(errno, "cannot connect %s to the ring of CPU %u", event->name,
+                            ring->cpu);
+    if (event->filter && ioctl(counter.fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)
+        return error_usage("%s: the kernel refuses the filter `%s`; the fields are in tracefs, in "
+                           "events/%s/format",
+                           event->name, event->filter, event->tracepoint);
+    return NULL;
+}
+
+// `tid` is -1 for whole CPUs.
+static struct error *open_thread(struct opener *opener, pid_t tid)
+{
+    struct counters *counters = opener->counters;
+    VECTOR_FOR_EACH(ring, &counters->rings) {
+        int leader_fd = -1;
+        for (size_t i = 0; i < opener->list->events.count; i++) {
+            const struct event_spec *event = &opener->list->events.items[i];
+            if (!runs_on(opener, i, ring->cpu))
+                continue;
+            int refusal = 0;
+            TRY(open_counter(opener, i, tid, ring, leader_fd, &refusal));
+            if (refusal == ESRCH)
+                return NULL;
+            if (refusal == EMFILE)
+                return shortage(opener);
+            // Some of a user's processes, such as key agents, are closed even to that user.
+            if (refusal == EACCES && opener->target->kind == TARGET_USER) {
+                if (!opener->first_denial)
+                    opener->first_denial = event_refusal(event, tid, refusal);
+                return NULL;
+            }
+            if (refusal)
+                return event_refusal(event, tid, refusal);
+            if (!event->is_member)
+                leader_fd = vector_last(&counters->all)->fd;
+        }
+    }
+    return NULL;
+}
+
+static struct error *open_new_threads(struct opener *opener, bool *ret_found)
+{
+    SCOPED(thread_list_free) struct thread_list now = {0};
+    TRY(target_threads(opener->target, &now));
+    opener->thread_count = MAXIMUM(opener->thread_count, now.threads.count);
+    *ret_found = false;
+    VECTOR_FOR_EACH(thread, &now.threads) {
+        bool is_new = false;
+        TRY_ALLOC(thread_set_insert(&opener->seen, thread->tid, &is_new));
+        if (is_new)
+            TRY(open_thread(opener, thread->tid));
+        *ret_found |= is_new;
+    }
+    return NULL;
+}
+
+static struct error *open_threads(struct opener *opener)
+{
+    bool found = true;
+    for (unsigned pass = 0; found && pass < MOST_ATTACH_PASSES; pass++) {
+        TRY(open_new_threads(opener, &found));
+        opener->counters->may_overlap |= pass && found;
+    }
+    if (!opener->counters->all.count)
+        return opener->first_denial ? MOVE(opener->first_denial)
+                                    : error_new("there is no running thread to record");
+    if (opener->first_denial)
+        notify(opener->notifier, "some threads are left out: %s", opener->first_denial->message);
+    return NULL;
+}
+
+struct error *counters_open(struct counters *counters, struct event_list *events,
+                            const struct target *target, struct ring_sizes sizes,
+                            struct notifier *notifier)
+{
+    SCOPED(opener_free) struct opener opener = {counters, events, target, notifier};
+    TRY_ALLOC(vector_resize(&opener.is_proven, events->events.count));
+    descriptor_limit_raise();
+    TRY(choose_cpus(&opener));
+    TRY(open_rings(&opener, sizes));
+    return target->kind == TARGET_SYSTEM ? open_thread(&opener, -1) : open_threads(&opener);
+}
+
+void counters_close(struct counters *counters)
+{
+    VECTOR_FOR_EACH(counter, &counters->all)
+        close(counter->fd);
+    close_rings(counters);
+    vector_free(&counters->all);
+    vector_free(&counters->rings);
+}
+
+void counter_switch(const struct counter *counter, bool on)
+{
+    ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t counter_losses(const struct counter *counter, const struct perf_event_attr *attr)
+{
+    struct {
+        uint64_t count, id, losses;
+    } reading = {0};
+    if (attr->read_format != (PERF_FORMAT_ID | PERF_FORMAT_LOST) ||
+        read(counter->fd, &reading, sizeof reading) != sizeof reading)
+        return 0;
+    return reading.losses;
+}

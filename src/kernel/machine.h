@@ -1,0 +1,10 @@
+// The header features that describe this machine.
+#pragma once
+
+#include <time.h>
+
+#include "kernel/event_spec.h"
+#include "perfdata/header.h"
+
+MUST_USE struct error *machine_describe(struct header *header, const struct event_sources *sources,
+                                        clockid_t clock);

@@ -1,0 +1,59 @@
+// The buffer through which the kernel hands over one CPU's records.
+#pragma once
+
+#include <time.h>
+
+#include "base/buffer.h"
+#include "perfdata/format.h"
+
+// A ring belongs to an idle event of the recorder's own, and the real events are redirected to it.
+// So it lasts, and can be polled, whichever of the recorded threads end.
+struct ring {
+    int fd; // Readable once a quarter of the ring is filled.
+    unsigned cpu;
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    size_t size;
+};
+
+// `size` is a power of two and at least a page. If the user may not lock so much memory, the
+// error's errnum is EPERM or ENOMEM.
+MUST_USE struct error *ring_open(unsigned cpu, size_t size, clockid_t clock, struct ring *ret);
+void ring_close(struct ring *ring);
+
+// The positions between which whole records wait. They only ever grow.
+struct ring_window {
+    uint64_t start, end;
+};
+
+static inline struct ring_window ring_unread(const struct ring *ring)
+{
+    return (struct ring_window){ring->control->data_tail,
+                                __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE)};
+}
+
+// Gives all before `position` back to the kernel.
+static inline void ring_consume(struct ring *ring, uint64_t position)
+{
+    __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
+}
+
+// Records are aligned to 8, so no word wraps.
+static inline uint64_t ring_word(const struct ring *ring, uint64_t position)
+{
+    uint64_t word = 0;
+    memcpy(&word, ring->data + (position & (ring->size - 1)), sizeof word);
+    return word;
+}
+
+static inline struct perf_event_header ring_header(const struct ring *ring, uint64_t position)
+{
+    struct perf_event_header header;
+    memcpy(&header, ring->data + (position & (ring->size - 1)), sizeof header);
+    return header;
+}
+
+void ring_copy(const struct ring *ring, uint64_t position, size_t size, struct buffer *out);
+// The bytes in one piece: in place, or in `scratch` if they wrap. Empty if that has no memory.
+struct span ring_view(const struct ring *ring, uint64_t position, size_t size,
+                      struct buffer *scratch);

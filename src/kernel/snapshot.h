@@ -1,0 +1,15 @@
+// Records of what was there before the recording began, made from /proc and /sys.
+// They end as those of `event` do, and have no time, so that all of the kernel's follow them.
+#pragma once
+
+#include "kernel/target.h"
+#include "perfdata/record.h"
+
+// The mappings of the kernel and its modules, and BPF programs, if their addresses can be seen.
+MUST_USE struct error *snapshot_kernel(const struct event *event, struct buffer *out);
+// The target's threads, their names and their executable mappings, or all mappings `with_data`.
+MUST_USE struct error *snapshot_threads(const struct target *target, bool with_data,
+                                        const struct event *event, struct buffer *out);
+// A SWITCH record at `time` for each thread that is blocked. One that stays so has no other.
+MUST_USE struct error *snapshot_waits(const struct target *target, uint64_t time,
+                                      const struct event *event, struct buffer *out);

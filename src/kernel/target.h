@@ -1,0 +1,63 @@
+// What is recorded: threads, or all that runs on some CPUs.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vector.h"
+#include "kernel/cpu_set.h"
+
+enum target_kind {
+    TARGET_COMMAND, // The one process in `ids`, which has yet to exec.
+    TARGET_PROCESSES,
+    TARGET_THREADS,
+    TARGET_USER,
+    TARGET_SYSTEM,
+};
+
+struct target {
+    enum target_kind kind;
+    VECTOR(pid_t) ids;
+    uid_t user;
+    VECTOR(const char *) cgroups; // One for all events, or one for each; "" is none.
+    bool has_cpus;                // Otherwise all that are online.
+    struct cpu_set cpus;
+};
+
+struct thread_id {
+    pid_t pid, tid;
+};
+
+struct thread_list {
+    VECTOR(struct thread_id) threads;
+};
+
+static inline void thread_list_free(struct thread_list *list)
+{
+    vector_free(&list->threads);
+}
+
+// It was running before the recording began.
+static inline bool target_is_running(const struct target *target)
+{
+    return target->kind != TARGET_COMMAND;
+}
+
+// An error if a named process, thread or CPU is not there.
+MUST_USE struct error *target_check(const struct target *target);
+// Replaces `out` with the threads that the target has now.
+MUST_USE struct error *target_threads(const struct target *target, struct thread_list *out);
+// Whether all the named processes or threads are gone.
+bool target_has_ended(const struct target *target);
+
+struct thread_status {
+    char name[64];
+    char state; // As `ps` shows it.
+    pid_t parent;
+    long thread_count;
+};
+
+// False if the thread is gone.
+bool thread_status_read(pid_t tid, struct thread_status *ret);
+
+// Opens the folder of a cgroup, given by its path within the hierarchy that perf events follow.
+MUST_USE struct error *cgroup_open(const char *name, int *ret_fd);

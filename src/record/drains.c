@@ -1,0 +1,158 @@
+#include "record/drains.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+// Wait samples on one CPU, each second, above which their stack copies shrink, and below which
+// they are whole again.
+#define STORM_RATE 4000
+#define CALM_RATE 1000
+// The rate is judged after so many samples, or so much time.
+#define STORM_EVIDENCE 100
+#define CALM_EVIDENCE (200 * NANOSECONDS_PER_MILLISECOND)
+#define DRAINING_NICENESS (-10)
+
+struct drained_ring {
+    struct ring *ring;
+    struct sieve *sieve;
+    bool is_stormy;
+    uint64_t judged_at, wait_samples_judged;
+};
+
+struct drain {
+    struct drains *shared;
+    pthread_t thread;
+    bool is_running;
+    VECTOR(struct drained_ring) rings;
+    VECTOR(struct pollfd) polled; // The signal to stop, and then the rings.
+    struct batch batch;
+};
+
+struct drains {
+    struct drain_surroundings around;
+    struct halt stop;
+    VECTOR(struct drain) all;
+};
+
+static void judge_switch_rate(const struct drain *drain, struct drained_ring *ring, uint64_t now)
+{
+    uint64_t count = sieve_totals(ring->sieve)->wait_samples - ring->wait_samples_judged;
+    uint64_t elapsed = now - ring->judged_at;
+    if (elapsed < CALM_EVIDENCE && (ring->is_stormy || count < STORM_EVIDENCE))
+        return;
+    bool is_stormy =
+        count * NANOSECONDS_PER_SECOND > elapsed * (ring->is_stormy ? CALM_RATE : STORM_RATE);
+    if (is_stormy != ring->is_stormy)
+        switchboard_shrink_waits(drain->shared->around.switchboard, ring->ring->cpu, is_stormy);
+    ring->is_stormy = is_stormy;
+    ring->judged_at = now;
+    ring->wait_samples_judged += count;
+}
+
+static struct error *visit_rings(struct drain *drain)
+{
+    struct batch *batch = &drain->batch;
+    batch->began = clock_now(CLOCK_MONOTONIC);
+    VECTOR_FOR_EACH(ring, &drain->rings) {
+        TRY(sieve_drain(ring->sieve, ring->ring, batch->began, &batch->records));
+        judge_switch_rate(drain, ring, batch->began);
+    }
+    batch->ended = clock_now(CLOCK_MONOTONIC);
+    return batch_queue_put(drain->shared->around.queue, batch);
+}
+
+static struct error *drain_until_stopped(struct drain *drain)
+{
+    struct batch_queue *queue = drain->shared->around.queue;
+    for (bool is_last = false; !is_last;) {
+        bool is_full = batch_queue_is_full(queue);
+        if (poll(drain->polled.items, is_full ? 1 : drain->polled.count,
+                 DRAIN_INTERVAL / NANOSECONDS_PER_MILLISECOND) < 0 &&
+            errno != EINTR)
+            return error_system(errno, "cannot wait for the rings");
+        is_last = drain->polled.items[0].revents;
+        if (!is_full || is_last)
+            TRY(visit_rings(drain));
+    }
+    return NULL;
+}
+
+static void *run_drain(void *argument)
+{
+    struct drain *drain = argument;
+    pthread_setname_np(pthread_self(), "perfmill-drain");
+    // Where the user may, so that a busy machine delays the workload rather than loses its samples.
+    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
+    halt_on_error(drain->shared->around.halt, drain_until_stopped(drain));
+    return NULL;
+}
+
+// Each takes a run of neighbouring CPUs.
+static struct error *start_drain(struct drains *drains, unsigned index)
+{
+    struct drain *drain = &drains->all.items[index];
+    *drain = (struct drain){.shared = drains, .batch.source = index};
+    TRY_ALLOC(vector_push(&drain->polled, (struct pollfd){drains->stop.fd, POLLIN}));
+    size_t ring_count = drains->around.counters->rings.count;
+    size_t end = ring_count * (index + 1) / drains->all.count;
+    for (size_t i = ring_count * index / drains->all.count; i < end; i++) {
+        struct ring *ring = &drains->around.counters->rings.items[i];
+        TRY_ALLOC(vector_push(&drain->polled, (struct pollfd){ring->fd, POLLIN}));
+        TRY_ALLOC(vector_push(
+            &drain->rings, (struct drained_ring){ring, .judged_at = clock_now(CLOCK_MONOTONIC)}));
+        TRY(sieve_create(drains->around.roster, &vector_last(&drain->rings)->sieve));
+    }
+    int refusal = pthread_create(&drain->thread, NULL, run_drain, drain);
+    drain->is_running = !refusal;
+    return refusal ? error_system(refusal, "cannot start a thread") : NULL;
+}
+
+DEFINE_OWNED(drains, drains_stop)
+
+struct error *drains_start(struct drain_surroundings surroundings, unsigned count,
+                           struct drains **ret)
+{
+    OWNED(drains) *drains = calloc(1, sizeof *drains);
+    TRY_ALLOC(drains);
+    drains->around = surroundings;
+    TRY(halt_open(&drains->stop));
+    TRY_ALLOC(vector_resize(&drains->all, count));
+    for (unsigned i = 0; i < count; i++)
+        TRY(start_drain(drains, i));
+    *ret = MOVE(drains);
+    return NULL;
+}
+
+static void end_drain(struct drain *drain, struct sieve_totals *sum)
+{
+    if (drain->is_running)
+        pthread_join(drain->thread, NULL);
+    VECTOR_FOR_EACH(ring, &drain->rings) {
+        if (!ring->sieve)
+            continue;
+        const struct sieve_totals *totals = sieve_totals(ring->sieve);
+        sum->overflowed += totals->overflowed;
+        sum->dropped += totals->dropped;
+        sum->throttles += totals->throttles;
+        sum->wait_samples += totals->wait_samples;
+        sieve_destroy(ring->sieve);
+    }
+    vector_free(&drain->rings);
+    vector_free(&drain->polled);
+    buffer_free(&drain->batch.records);
+}
+
+struct sieve_totals drains_stop(struct drains *drains)
+{
+    struct sieve_totals sum = {0};
+    if (!drains)
+        return sum;
+    halt_request(&drains->stop);
+    VECTOR_FOR_EACH(drain, &drains->all)
+        end_drain(drain, &sum);
+    vector_free(&drains->all);
+    halt_close(&drains->stop);
+    free(drains);
+    return sum;
+}

@@ -1,0 +1,62 @@
+#include "record/mapped_binaries.h"
+
+#include "base/text.h"
+
+// Each mapping has its build id too, so a binary that is left out loses nothing.
+#define MOST_BINARIES 4096
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+static struct error *add_mapping(struct mapped_binaries *binaries, const struct mmap_record *mmap)
+{
+    const char *path = starts_with(mmap->path, KERNEL_NAME) ? KERNEL_NAME : mmap->path;
+    struct build_id_entry *entry = ids_by_path_find(&binaries->entries, path);
+    // The feature has one id for a path, so it must be silent about a binary that was rebuilt.
+    if (entry && !build_id_equal(&entry->id, &mmap->build_id))
+        entry->id.size = 0;
+    if (entry || binaries->entries.count >= MOST_BINARIES)
+        return NULL;
+    TRY_ALLOC(path = arena_string(&binaries->arena, path));
+    TRY_ALLOC(entry = ids_by_path_insert(&binaries->entries, path, NULL));
+    *entry = (struct build_id_entry){path, mmap->build_id, -1, mmap->mode};
+    return NULL;
+}
+
+struct error *mapped_binaries_scan(struct mapped_binaries *binaries, const struct header *header,
+                                   struct span records)
+{
+    struct record record;
+    while (records.size && !record_parse(header, records, &record)) {
+        records =
+            (struct span){records.bytes + record.bytes.size, records.size - record.bytes.size};
+        if (record.type == PERF_RECORD_MMAP2 && record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+            struct mmap_record mmap = mmap_decode(&record);
+            TRY(add_mapping(binaries, &mmap));
+        }
+    }
+    return NULL;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const struct build_id_entry *)a)->path,
+                  ((const struct build_id_entry *)b)->path);
+}
+
+struct error *mapped_binaries_describe(const struct mapped_binaries *binaries,
+                                       struct header *header)
+{
+    header->build_ids.count = 0;
+    MAP_FOR_EACH(slot, &binaries->entries)
+        TRY_ALLOC(!slot->value.id.size || vector_push(&header->build_ids, slot->value));
+    if (header->build_ids.count)
+        qsort(header->build_ids.items, header->build_ids.count, sizeof(struct build_id_entry),
+              compare_entries);
+    header_set_feature(header, FEATURE_BUILD_ID, header->build_ids.count > 0);
+    return NULL;
+}
+
+void mapped_binaries_free(struct mapped_binaries *binaries)
+{
+    arena_free(&binaries->arena);
+    ids_by_path_free(&binaries->entries);
+}

@@ -1,0 +1,19 @@
+// Gathers the BUILD_ID feature from the mappings that pass by.
+#pragma once
+
+#include "perfdata/record.h"
+
+DEFINE_MAP(ids_by_path, const char *, struct build_id_entry, hash_string, EQUAL_STRINGS)
+
+// All zeros is an empty set.
+struct mapped_binaries {
+    struct arena arena;
+    struct ids_by_path entries;
+};
+
+MUST_USE struct error *mapped_binaries_scan(struct mapped_binaries *binaries,
+                                            const struct header *header, struct span records);
+// Replaces the header's build ids with these, which it borrows.
+MUST_USE struct error *mapped_binaries_describe(const struct mapped_binaries *binaries,
+                                                struct header *header);
+void mapped_binaries_free(struct mapped_binaries *binaries);

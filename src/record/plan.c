@@ -1,0 +1,327 @@
+#include "record/plan.h"
+
+#include <inttypes.h>
+
+#include "kernel/event_open.h"
+#include "kernel/event_syntax.h"
+#include "record/annotator.h"
+
+// Enough for the innermost frames, where threads switch too often for whole copies.
+#define BRIEF_COPY_SIZE 1024
+#define PLAIN_RING_SIZE MIB
+#define COPYING_RING_SIZE (8 * MIB)
+// On a machine with many CPUs the default rings shrink, to keep near this together.
+#define RING_BUDGET (512 * MIB)
+#define LEAST_COPIES_IN_RING 4
+
+struct planner {
+    struct record_settings *settings;
+    const struct sampling_settings *sampling;
+    struct event_list *list;
+    struct kernel_abilities kernel;
+    struct notifier *notifier;
+    bool has_dropped_kernel;
+};
+
+static struct error *add_default_event(struct planner *planner)
+{
+    bool has_cycles = event_is_countable(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) ||
+                      planner->sampling->branch_filter ||
+                      planner->sampling->stacks.method == STACKS_LBR;
+    return event_list_parse(planner->list, has_cycles ? "cycles" : "cpu-clock",
+                            &planner->settings->sources);
+}
+
+static struct error *assign_cgroups(const struct planner *planner)
+{
+    const struct target *target = &planner->settings->target;
+    size_t count = target->cgroups.count;
+    if (count > 1 && count != planner->list->events.count)
+        return error_usage("-G names %zu cgroups for %zu events; give one for all, or one for each",
+                           count, planner->list->events.count);
+    for (size_t i = 0; count && i < planner->list->events.count; i++) {
+        const char *name = target->cgroups.items[count > 1 ? i : 0];
+        planner->list->events.items[i].cgroup = *name ? name : NULL;
+    }
+    return NULL;
+}
+
+static struct error *add_own_event(struct planner *planner, enum event_role role, const char *name,
+                                   uint64_t config)
+{
+    struct event_spec event = {
+        .attr = {.type = PERF_TYPE_SOFTWARE, .config = config, .sample_period = 1},
+        .name = name,
+        .role = role,
+        .cgroup = role == ROLE_TRACKER ? NULL : planner->list->events.items[0].cgroup,
+        .has_own_modes = true,
+        .has_own_rate = true,
+    };
+    event.attr.exclude_kernel = event.attr.exclude_hv = role == ROLE_TRACKER;
+    TRY_ALLOC(vector_push(&planner->list->events, event));
+    return NULL;
+}
+
+// The first event can carry the metadata only if it sees all of the target, all the time.
+static bool needs_tracker(const struct planner *planner)
+{
+    const struct record_settings *settings = planner->settings;
+    const struct event_spec *first = &planner->list->events.items[0];
+    return settings->delay_ns || settings->control || settings->target.has_cpus || first->cpus ||
+           first->cgroup || first->never_inherits || first->attr.pinned;
+}
+
+static enum stack_method stack_method(const struct planner *planner, const struct event_spec *event)
+{
+    if (event->role == ROLE_TRACKER)
+        return STACKS_NONE;
+    enum stack_method method =
+        event->stacks.method ? event->stacks.method : planner->sampling->stacks.method;
+    if (method && !(method == STACKS_LBR && event->role != ROLE_ASKED))
+        return method;
+    return event->is_traced         ? STACKS_NONE
+           : annotator_can_unwind() ? STACKS_DWARF
+                                    : STACKS_FRAME_POINTERS;
+}
+
+static struct error *add_wait_events(struct planner *planner)
+{
+    if (!planner->kernel.samples_kernel) {
+        notify(planner->notifier,
+               "--off-cpu: the stacks of waiting threads need CAP_PERFMON or `sudo sysctl "
+               "kernel.perf_event_paranoid=1`, so waiting time goes to a [waiting] frame");
+        return NULL;
+    }
+    TRY(add_own_event(planner, ROLE_WAITS, "context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES));
+    if (stack_method(planner, vector_last(&planner->list->events)) != STACKS_DWARF)
+        return NULL;
+    TRY(add_own_event(planner, ROLE_BRIEF_WAITS, "context-switches",
+                      PERF_COUNT_SW_CONTEXT_SWITCHES));
+    vector_last(&planner->list->events)->stacks.copy_size = BRIEF_COPY_SIZE;
+    return NULL;
+}
+
+static struct error *choose_modes(struct planner *planner, struct event_spec *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (event->has_own_modes)
+        return NULL;
+    attr->exclude_user = planner->sampling->kernel_only;
+    attr->exclude_kernel = planner->sampling->user_only;
+    if (planner->kernel.samples_kernel || attr->exclude_kernel || attr->exclude_user)
+        return NULL;
+    attr->exclude_kernel = attr->exclude_hv = 1;
+    planner->has_dropped_kernel = true;
+    if (event->tracepoint)
+        return NULL;
+    const char *colon = strrchr(event->name, ':');
+    bool has_modifiers = strchr(event->name, '/') || (colon && attr->precise_ip);
+    event->name =
+        arena_printf(&planner->list->arena, "%s%su", event->name, has_modifiers ? "" : ":");
+    TRY_ALLOC(event->name);
+    return NULL;
+}
+
+static struct error *choose_rate(const struct planner *planner, struct event_spec *event)
+{
+    const struct sampling_settings *sampling = planner->sampling;
+    struct perf_event_attr *attr = &event->attr;
+    if (!event->has_own_rate) {
+        if (sampling->period || sampling->frequency) {
+            attr->freq = !sampling->period;
+            attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
+        } else if (!attr->sample_period) {
+            attr->freq = !event->is_traced;
+            attr->sample_period = event->is_traced ? 1 : DEFAULT_FREQUENCY;
+        }
+    }
+    uint64_t limit = planner->kernel.max_rate;
+    if (!attr->freq || attr->sample_freq <= limit)
+        return NULL;
+    if (attr->sample_freq != HIGHEST_FREQUENCY) {
+        struct error *excess = error_new(
+            "%" PRIu64 " Hz is above the kernel's limit of %" PRIu64 " Hz, which `sudo sysctl "
+            "kernel.perf_event_max_sample_rate=%" PRIu64 "` raises",
+            (uint64_t)attr->sample_freq, limit, (uint64_t)attr->sample_freq);
+        if (sampling->insists_on_frequency)
+            return excess;
+        notify(planner->notifier, "%s; sampling at %" PRIu64 " Hz", excess->message, limit);
+        error_free(excess);
+    }
+    attr->sample_freq = limit;
+    return NULL;
+}
+
+static struct error *choose_stacks(const struct planner *planner, struct event_spec *event)
+{
+    const struct stack_request *general = &planner->sampling->stacks;
+    struct perf_event_attr *attr = &event->attr;
+    enum stack_method method = stack_method(planner, event);
+    if (method == STACKS_NONE)
+        return NULL;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->sample_max_stack = event->stacks.max_depth ? event->stacks.max_depth : general->max_depth;
+    if (method == STACKS_DWARF) {
+        if (!annotator_can_unwind())
+            return error_new("stack copies cannot be unwound on this architecture; use -g");
+        annotator_request_stacks(attr, event->stacks.copy_size ? event->stacks.copy_size
+                                       : general->copy_size    ? general->copy_size
+                                                               : DEFAULT_STACK_COPY_SIZE);
+    } else if (method == STACKS_LBR) {
+        if (attr->branch_sample_type || planner->sampling->branch_filter)
+            return error_usage("--call-graph lbr takes the branch records that -b and -j ask for");
+        attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                                   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+    }
+    // Recent kernels refuse an ordinary user without this.
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    return NULL;
+}
+
+static void choose_fields(const struct planner *planner, struct event_spec *event)
+{
+    const struct target *target = &planner->settings->target;
+    const struct sampling_settings *sampling = planner->sampling;
+    struct perf_event_attr *attr = &event->attr;
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    // The id also tells apart the counters of a thread that has two: see counters.h.
+    if (planner->list->events.count > 1 ||
+        (target_is_running(target) && target->kind != TARGET_SYSTEM))
+        attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (target->kind == TARGET_SYSTEM || target->has_cpus)
+        attr->sample_type |= PERF_SAMPLE_CPU;
+    // A software event that is asked for its period samples every occurrence, whatever the period.
+    if (attr->freq ||
+        (attr->sample_period == 1 && (event->tracepoint || event->role != ROLE_ASKED)))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (event->tracepoint)
+        attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CPU;
+    attr->sample_type |= sampling->more_fields & (event->role ? PERF_SAMPLE_CPU : UINT64_MAX);
+    if (event->role == ROLE_ASKED && !attr->branch_sample_type)
+        attr->branch_sample_type = sampling->branch_filter;
+    if (attr->branch_sample_type)
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attr->read_format = PERF_FORMAT_ID | (planner->kernel.counts_losses ? PERF_FORMAT_LOST : 0);
+}
+
+static void choose_lifetime(const struct planner *planner, struct event_spec *event)
+{
+    const struct record_settings *settings = planner->settings;
+    struct perf_event_attr *attr = &event->attr;
+    attr->size = sizeof *attr;
+    attr->sample_id_all = 1;
+    attr->use_clockid = 1;
+    attr->clockid = planner->sampling->clock;
+    attr->inherit = !planner->sampling->never_inherits && !event->never_inherits;
+    attr->disabled = !event->is_member;
+    attr->enable_on_exec = attr->disabled && settings->target.kind == TARGET_COMMAND &&
+                           event->role != ROLE_BRIEF_WAITS &&
+                           (event->role == ROLE_TRACKER || !settings->delay_ns);
+}
+
+// With :S the leader alone samples, and each of its samples reads the whole group.
+static void choose_reads(const struct planner *planner, size_t index)
+{
+    struct event_spec *events = planner->list->events.items;
+    const struct event_spec *leader = &events[event_list_leader(planner->list, index)];
+    struct perf_event_attr *attr = &events[index].attr;
+    if (!leader->reads_counters)
+        return;
+    attr->sample_type |= PERF_SAMPLE_READ;
+    if (events[index].is_member ||
+        (index + 1 < planner->list->events.count && events[index + 1].is_member))
+        attr->read_format |= PERF_FORMAT_GROUP;
+    if (events[index].is_member) {
+        attr->freq = 0;
+        attr->sample_period = 0;
+    }
+    if (attr->inherit && planner->settings->target.kind != TARGET_SYSTEM)
+        notify(planner->notifier, "events with :S do not follow new threads and child processes; "
+                                  "-a and -C have no such limit");
+    attr->inherit = 0;
+}
+
+static void assign_metadata(const struct planner *planner)
+{
+    struct event_spec *first = &planner->list->events.items[0];
+    struct event_spec *tracker = first;
+    VECTOR_FOR_EACH(event, &planner->list->events) {
+        if (event->role == ROLE_TRACKER)
+            tracker = event;
+    }
+    struct perf_event_attr *attr = &tracker->attr;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->mmap_data = (planner->sampling->more_fields & PERF_SAMPLE_ADDR) != 0;
+    attr->build_id = planner->kernel.gives_build_ids;
+    attr->ksymbol = planner->kernel.reports_symbols && planner->kernel.samples_kernel;
+    // Switches are part of the profile, and so start and stop with the samples where they can.
+    (first->cpus ? tracker : first)->attr.context_switch =
+        planner->sampling->records_switches || planner->sampling->records_waits;
+}
+
+struct error *plan_events(struct record_settings *settings, struct notifier *notifier)
+{
+    struct planner planner = {settings, &settings->sampling, &settings->events,
+                              .notifier = notifier};
+    struct event_list *list = planner.list;
+    TRY(kernel_abilities_probe(&planner.kernel));
+    if (!list->events.count)
+        TRY(add_default_event(&planner));
+    TRY(assign_cgroups(&planner));
+    if (needs_tracker(&planner))
+        TRY(add_own_event(&planner, ROLE_TRACKER, "dummy:u", PERF_COUNT_SW_DUMMY));
+    if (settings->sampling.records_waits)
+        TRY(add_wait_events(&planner));
+    for (size_t i = 0; i < list->events.count; i++) {
+        struct event_spec *event = &list->events.items[i];
+        TRY(choose_modes(&planner, event));
+        TRY(choose_rate(&planner, event));
+        TRY(choose_stacks(&planner, event));
+        choose_fields(&planner, event);
+        choose_lifetime(&planner, event);
+        choose_reads(&planner, i);
+    }
+    assign_metadata(&planner);
+    if (planner.has_dropped_kernel && settings->target.kind != TARGET_SYSTEM)
+        notify(notifier,
+               "recording user space only, since kernel.perf_event_paranoid is %d; for the kernel "
+               "too, run as root or use `sudo sysctl kernel.perf_event_paranoid=1`",
+               planner.kernel.paranoid_level);
+    return NULL;
+}
+
+static size_t power_of_two_from(size_t least, size_t size)
+{
+    while (least < size)
+        least *= 2;
+    return least;
+}
+
+struct error *plan_rings(const struct record_settings *settings, struct notifier *notifier,
+                         struct ring_sizes *ret)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t largest_copy = 0;
+    bool is_dense = settings->sampling.records_waits || settings->sampling.records_switches;
+    VECTOR_FOR_EACH(event, &settings->events.events) {
+        largest_copy = MAXIMUM(largest_copy, event->attr.sample_stack_user);
+        is_dense |= event->is_traced;
+    }
+    size_t asked = settings->sampling.ring_size;
+    *ret =
+        (struct ring_sizes){.least = power_of_two_from(page, LEAST_COPIES_IN_RING * largest_copy),
+                            .is_explicit = asked > 0};
+    if (asked) {
+        ret->wanted = power_of_two_from(ret->least, asked);
+        if (ret->wanted > power_of_two_from(page, asked))
+            notify(notifier, "each ring takes %zu KiB, to hold a few stack copies",
+                   ret->wanted / KIB);
+        return NULL;
+    }
+    struct cpu_set online;
+    TRY(cpu_set_online(&online));
+    ret->wanted = largest_copy || is_dense ? COPYING_RING_SIZE : PLAIN_RING_SIZE;
+    while (ret->wanted > PLAIN_RING_SIZE && ret->wanted * cpu_set_count(&online) > RING_BUDGET)
+        ret->wanted /= 2;
+    return NULL;
+}

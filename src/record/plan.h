@@ -1,0 +1,11 @@
+// Turns the settings into the attrs that the kernel is given.
+#pragma once
+
+#include "base/notifier.h"
+#include "kernel/counters.h"
+#include "record/settings.h"
+
+// Completes the events, and adds the default one and those that the recording itself needs.
+MUST_USE struct error *plan_events(struct record_settings *settings, struct notifier *notifier);
+MUST_USE struct error *plan_rings(const struct record_settings *settings, struct notifier *notifier,
+                                  struct ring_sizes *ret);

@@ -1,0 +1,33 @@
+// One recording, from opening the events to finishing the output:
+//
+//     rings -> drains -> batch queue -> sequencer (annotator) -> packers -> output
+//
+// Each stage has its own threads, and only a backlog of hundreds of megabytes holds up the drains.
+#pragma once
+
+#include "record/output.h"
+
+struct recorder_totals {
+    struct output_totals output;
+    uint64_t lost, throttles;
+    size_t ring_size;
+};
+
+struct recorder;
+
+// Opens the events, which plan_events() has completed, and then the output. Borrows its arguments.
+// The threads that it starts inherit the caller's signal mask.
+MUST_USE struct error *recorder_open(struct record_settings *settings, struct notifier *notifier,
+                                     struct recorder **ret);
+void recorder_destroy(struct recorder *recorder);
+DEFINE_OWNED(recorder, recorder_destroy)
+
+// After this a command that is the target may exec.
+MUST_USE struct error *recorder_start(struct recorder *recorder);
+// Records until `fd` is readable, and returns true. False if the recording has come to its end: the
+// target is gone, a limit was reached, a `stop` command came, or something failed.
+bool recorder_run(struct recorder *recorder, int fd);
+// Switches to the next file or dumps the history. False if the settings ask for neither.
+bool recorder_end_file(struct recorder *recorder);
+// Returns the first error of the whole recording. The totals last as long as the recorder.
+MUST_USE struct error *recorder_finish(struct recorder *recorder, struct recorder_totals *ret);

@@ -1,0 +1,82 @@
+#include "record/roster.h"
+
+#define MOST_IDS_UNSHARED 1024
+
+DEFINE_MAP(shared_ids, uint64_t, uint64_t, hash_u64, EQUAL_VALUES)
+
+static struct error *add_events(struct roster *roster, const struct event_list *list)
+{
+    struct header *header = &roster->header;
+    for (size_t i = 0; i < list->events.count; i++) {
+        const struct event_spec *spec = &list->events.items[i];
+        if (spec->role == ROLE_BRIEF_WAITS)
+            continue; // It comes last, so the others keep their places.
+        struct event *event = NULL;
+        TRY(header_add_event(header, &spec->attr, &event));
+        event->name = spec->name;
+        event->group_name = spec->group_name;
+        event->group_leader = (unsigned)event_list_leader(list, i);
+        header->events.items[event->group_leader]->group_size += spec->is_member;
+        roster->has_stack_copies |= event_samples(event, PERF_SAMPLE_STACK_USER);
+        roster->has_waits |= spec->role == ROLE_WAITS;
+        // Counter values are told apart by their ids.
+        roster->shares_ids &= !event_samples(event, PERF_SAMPLE_READ);
+    }
+    return NULL;
+}
+
+struct error *roster_build(struct roster *roster, const struct event_list *list,
+                           const struct counters *counters)
+{
+    roster->has_overlap = counters->may_overlap;
+    roster->shares_ids = counters->all.count > MOST_IDS_UNSHARED &&
+                         counters->all.count > list->events.count * counters->rings.count;
+    TRY(add_events(roster, list));
+    SCOPED(shared_ids_free) struct shared_ids shared = {0};
+    VECTOR_FOR_EACH(counter, &counters->all) {
+        enum event_role role = list->events.items[counter->event].role;
+        struct event *event =
+            roster->header.events.items[counter->event - (role == ROLE_BRIEF_WAITS)];
+        TRY(header_add_event_id(&roster->header, event, counter->id));
+        struct roster_entry *entry = roster_entries_insert(&roster->entries, counter->id, NULL);
+        TRY_ALLOC(entry);
+        *entry = (struct roster_entry){event, counter->event,
+                                       role == ROLE_WAITS || role == ROLE_BRIEF_WAITS, counter->id};
+        if (!roster->shares_ids)
+            continue;
+        bool is_first = false;
+        uint64_t *id =
+            shared_ids_insert(&shared, (uint64_t)event->index << 32 | counter->cpu, &is_first);
+        TRY_ALLOC(id);
+        if (is_first)
+            *id = counter->id;
+        entry->written_id = *id;
+    }
+    return NULL;
+}
+
+void roster_free(struct roster *roster)
+{
+    header_free(&roster->header);
+    roster_entries_free(&roster->entries);
+}
+
+struct error *roster_describe(const struct roster *roster, struct header *header)
+{
+    VECTOR_FOR_EACH(slot, &roster->header.events) {
+        const struct event *opened = *slot;
+        struct event *event = NULL;
+        TRY(header_add_event(header, &opened->attr, &event));
+        event->name = opened->name;
+        event->group_name = opened->group_name;
+        event->group_leader = opened->group_leader;
+        event->group_size = opened->group_size;
+        VECTOR_FOR_EACH(id, &opened->ids) {
+            if (roster_entries_find(&roster->entries, *id)->written_id == *id)
+                TRY(header_add_event_id(header, event, *id));
+        }
+        if (event_samples(event, PERF_SAMPLE_BRANCH_STACK))
+            header_set_feature(header, FEATURE_BRANCH_STACK, true);
+    }
+    return NULL;
+}

@@ -1,0 +1,61 @@
+// All that the user can ask of a recording. Zero means the default throughout.
+#pragma once
+
+#include <time.h>
+
+#include "kernel/event_spec.h"
+#include "kernel/target.h"
+
+#define DEFAULT_FREQUENCY 999
+#define DEFAULT_STACK_COPY_SIZE (32 * KIB)
+#define HIGHEST_FREQUENCY UINT64_MAX
+#define DELAY_UNTIL_ENABLED UINT64_MAX
+
+// An amount of recording: a time or a size, or neither.
+struct extent {
+    uint64_t nanoseconds, bytes;
+};
+
+struct sampling_settings {
+    uint64_t frequency, period;
+    bool insists_on_frequency;
+    struct stack_request stacks;
+    bool keeps_stack_copies;
+    uint64_t more_fields; // PERF_SAMPLE_*
+    uint64_t branch_filter;
+    bool user_only, kernel_only;
+    bool never_inherits;
+    bool records_switches, records_waits;
+    clockid_t clock; // Always set.
+    size_t ring_size;
+};
+
+struct output_settings {
+    const char *path; // NULL for `stream_fd`.
+    int stream_fd;
+    int compression_level; // 0 for none.
+    bool switches_files;   // On request, and also after each `file_extent`.
+    struct extent file_extent;
+    uint64_t most_files, most_bytes;
+    bool keeps_history; // Writes only the last `history`, on request and at the end.
+    struct extent history;
+};
+
+struct record_settings {
+    struct event_list events;
+    struct event_sources sources;
+    struct target target;
+    struct sampling_settings sampling;
+    struct output_settings output;
+    uint64_t delay_ns;
+    const char *control; // As --control takes it, or NULL.
+    unsigned threads;
+    char **command_line; // For the header.
+};
+
+static inline void record_settings_free(struct record_settings *settings)
+{
+    event_list_free(&settings->events);
+    vector_free(&settings->target.ids);
+    vector_free(&settings->target.cgroups);
+}

@@ -170,18 +170,19 @@ struct error *snapshot_threads(const struct target *target, bool with_data,
     return buffer_check(out);
 }
 
-struct error *snapshot_waits(const struct target *target, uint64_t time, const struct event *event,
-                             struct buffer *out)
+struct error *snapshot_moment(const struct target *target, uint64_t time, const struct event *event,
+                              struct buffer *out)
 {
     SCOPED(thread_list_free) struct thread_list list = {0};
     TRY(target_threads(target, &list));
     VECTOR_FOR_EACH(thread, &list.threads) {
         struct thread_status status;
-        if (!thread_status_read(thread->tid, &status) || strchr("RZX", status.state))
+        if (!thread_status_read(thread->tid, &status) || strchr("ZX", status.state))
             continue;
-        size_t start = record_begin(out, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT);
+        struct comm_record comm = {.pid = thread->pid, .tid = thread->tid, .name = status.name};
         struct record_origin origin = {.pid = thread->pid, .tid = thread->tid, .time = time};
-        record_end_with_origin(out, start, event, &origin);
+        comm_encode(out, &comm, event, &origin);
+        break;
     }
     return buffer_check(out);
 }

@@ -112,10 +112,8 @@ static void check_sizes(struct output *output)
     }
 }
 
-struct error *output_put(struct output *output, struct parcel *parcel)
+static struct error *put_parcel(struct output *output, struct parcel *parcel)
 {
-    if (output->is_at_limit)
-        return NULL;
     if (!output->file.is_stream)
         TRY(mapped_binaries_scan(&output->binaries, &output->header,
                                  buffer_span(&parcel->round.metadata)));
@@ -137,11 +135,25 @@ struct error *output_put(struct output *output, struct parcel *parcel)
     return NULL;
 }
 
+static struct error *explain_failure(const struct output *output, struct error *error)
+{
+    if (!error || !output->writer || output->file.is_stream)
+        return error;
+    OWNED(error) *cause = error;
+    return error_new("%s; the recording ends here, and what was written is readable",
+                     cause->message);
+}
+
+struct error *output_put(struct output *output, struct parcel *parcel)
+{
+    return output->is_at_limit ? NULL : explain_failure(output, put_parcel(output, parcel));
+}
+
 struct error *output_finish(struct output *output)
 {
     if (output->settings->keeps_history)
-        TRY(write_history(output));
-    return end_file(output, output->settings->switches_files);
+        TRY(explain_failure(output, write_history(output)));
+    return explain_failure(output, end_file(output, output->settings->switches_files));
 }
 
 DEFINE_OWNED(output, output_destroy)

@@ -98,30 +98,28 @@ struct error *recorder_open(struct record_settings *settings, struct notifier *n
     return NULL;
 }
 
-// Hands over records that no ring gave, once the sequencer has the annotator to itself.
-static struct error *inject(struct recorder *recorder, struct batch *batch)
+// Waits are measured from the recording's first record and up to its last.
+static struct error *mark_moment(const struct recorder *recorder, struct buffer *out)
 {
-    batch->began = batch->ended = clock_now(CLOCK_MONOTONIC);
-    return batch_queue_put(&recorder->queue, batch);
+    const struct record_settings *settings = recorder->settings;
+    if (!settings->sampling.records_waits || !target_is_running(&settings->target))
+        return NULL;
+    return snapshot_moment(&settings->target, clock_now(settings->sampling.clock),
+                           first_event(recorder), out);
 }
 
 // The counters come first, so that what changes while /proc is being read is recorded.
 static struct error *begin_with_snapshot(struct recorder *recorder)
 {
     const struct record_settings *settings = recorder->settings;
-    const struct target *target = &settings->target;
-    SCOPED(buffer_free) struct buffer waits = {0};
-    SCOPED(buffer_free) struct buffer threads = {0};
-    if (settings->sampling.records_waits && !settings->delay_ns && target->kind != TARGET_SYSTEM &&
-        !target->has_cpus)
-        TRY(snapshot_waits(target, clock_now(settings->sampling.clock), first_event(recorder),
-                           &waits));
+    SCOPED(buffer_free) struct buffer records = {0};
     switchboard_track(&recorder->switchboard, true);
     switchboard_sample(&recorder->switchboard, NULL, !settings->delay_ns);
-    TRY(snapshot_threads(target, settings->sampling.more_fields & PERF_SAMPLE_ADDR,
-                         first_event(recorder), &threads));
-    TRY(annotator_take_records(recorder->annotator, buffer_span(&threads)));
-    return annotator_take_records(recorder->annotator, buffer_span(&waits));
+    if (!settings->delay_ns)
+        TRY(mark_moment(recorder, &records));
+    TRY(snapshot_threads(&settings->target, settings->sampling.more_fields & PERF_SAMPLE_ADDR,
+                         first_event(recorder), &records));
+    return annotator_take_records(recorder->annotator, buffer_span(&records));
 }
 
 static bool samples_kernel(const struct recorder *recorder)
@@ -230,26 +228,34 @@ bool recorder_run(struct recorder *recorder, int fd)
 }
 
 // The kernel writes a LOST record only before the next record that fits, which may never come.
-static struct error *store_last_losses(struct recorder *recorder, uint64_t *overflowed)
+static void put_last_losses(const struct recorder *recorder, uint64_t *overflowed,
+                            struct buffer *out)
 {
+    const struct record_settings *settings = recorder->settings;
     uint64_t total = 0;
     VECTOR_FOR_EACH(counter, &recorder->counters.all)
-        total +=
-            counter_losses(counter, &recorder->settings->events.events.items[counter->event].attr);
+        total += counter_losses(counter, &settings->events.events.items[counter->event].attr);
     if (total <= *overflowed)
-        return NULL;
+        return;
     const struct event *event = first_event(recorder);
     struct record_origin origin = {.pid = -1,
                                    .tid = -1,
-                                   .time = clock_now(recorder->settings->sampling.clock),
+                                   .time = clock_now(settings->sampling.clock),
                                    .id = event->ids.count ? event->ids.items[0] : 0};
-    struct batch batch = {0};
-    size_t start = record_begin(&batch.records, PERF_RECORD_LOST, 0);
-    buffer_u64(&batch.records, origin.id);
-    buffer_u64(&batch.records, total - *overflowed);
-    record_end_with_origin(&batch.records, start, event, &origin);
+    size_t start = record_begin(out, PERF_RECORD_LOST, 0);
+    buffer_u64(out, origin.id);
+    buffer_u64(out, total - *overflowed);
+    record_end_with_origin(out, start, event, &origin);
     *overflowed = total;
-    struct error *error = inject(recorder, &batch);
+}
+
+static struct error *queue_closing_records(struct recorder *recorder, uint64_t *overflowed)
+{
+    struct batch batch = {0};
+    put_last_losses(recorder, overflowed, &batch.records);
+    struct error *error = mark_moment(recorder, &batch.records);
+    batch.began = batch.ended = clock_now(CLOCK_MONOTONIC);
+    error = error_first(error, batch_queue_put(&recorder->queue, &batch));
     buffer_free(&batch.records);
     return error;
 }
@@ -259,7 +265,7 @@ struct error *recorder_finish(struct recorder *recorder, struct recorder_totals 
     switchboard_sample(&recorder->switchboard, NULL, false);
     switchboard_track(&recorder->switchboard, false);
     struct sieve_totals drained = drains_stop(MOVE(recorder->drains));
-    halt_on_error(&recorder->halt, store_last_losses(recorder, &drained.overflowed));
+    halt_on_error(&recorder->halt, queue_closing_records(recorder, &drained.overflowed));
     sequencer_stop(MOVE(recorder->sequencer));
     if (packers_stop(MOVE(recorder->packers)))
         halt_on_error(&recorder->halt, output_finish(recorder->output));

@@ -1,13 +1,13 @@
-// Merges the workers' tallies into one profile.
+// Merges the workers' partials into one profile.
 //
-// Each table is merged the same way: gather the items of all tallies, sort them by content, and
+// Each table is merged the same way: gather the items of all partials, sort them by content, and
 // number the distinct ones. So no index depends on which worker saw what.
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "profile/tally.h"
+#include "profile/partial.h"
 
-// What a tally's indexes become in the profile.
+// What a partial's indexes become in the profile.
 struct renumbering {
     uint32_t *events, *frames, *nodes, *threads, *details;
     size_t first_item; // Of its slice of the table that is being merged.
@@ -36,12 +36,12 @@ DEFINE_MAP(ranked_binaries, struct binary *, struct binary_ranks, HASH_POINTER, 
 
 struct merger {
     struct parallel_work work;
-    struct tally_list tallies;
+    struct partial_list partials;
     struct recording_list recordings;
     const struct profile_request *request;
     struct profile *profile;
     struct arena arena;
-    struct renumbering *renumberings; // By tally.
+    struct renumbering *renumberings; // By partial.
     struct ranked_binaries binaries;
     VECTOR(struct frame_item) frames;
 };
@@ -58,26 +58,27 @@ static uint32_t renumber(const uint32_t *indexes, uint32_t index)
     return index == PROFILE_NONE ? PROFILE_NONE : indexes[index];
 }
 
-static struct error *for_each_tally(struct merger *merger,
-                                    struct error *(*run)(struct parallel_work *, unsigned, size_t))
+static struct error *for_each_partial(struct merger *merger,
+                                      struct error *(*run)(struct parallel_work *, unsigned,
+                                                           size_t))
 {
     merger->work.run = run;
-    return parallel_for(recording_jobs(merger->recordings.items[0]), merger->tallies.count,
+    return parallel_for(recording_jobs(merger->recordings.items[0]), merger->partials.count,
                         &merger->work);
 }
 
 static struct error *make_renumberings(struct merger *merger)
 {
     struct arena *arena = &merger->arena;
-    TRY_ALLOC(merger->renumberings = ARENA_NEW(arena, struct renumbering, merger->tallies.count));
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        struct tally *tally = &merger->tallies.items[i];
+    TRY_ALLOC(merger->renumberings = ARENA_NEW(arena, struct renumbering, merger->partials.count));
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        struct partial *partial = &merger->partials.items[i];
         struct renumbering *to = &merger->renumberings[i];
-        tally_nodes_free(&tally->node_index);
-        TRY_ALLOC(to->frames = ARENA_NEW(arena, uint32_t, tally->frames.count + 1));
-        TRY_ALLOC(to->nodes = ARENA_NEW(arena, uint32_t, tally->nodes.count + 1));
-        TRY_ALLOC(to->threads = ARENA_NEW(arena, uint32_t, tally->threads.count + 1));
-        TRY_ALLOC(to->details = ARENA_NEW(arena, uint32_t, tally->details.count + 1));
+        partial_nodes_free(&partial->node_index);
+        TRY_ALLOC(to->frames = ARENA_NEW(arena, uint32_t, partial->frames.count + 1));
+        TRY_ALLOC(to->nodes = ARENA_NEW(arena, uint32_t, partial->nodes.count + 1));
+        TRY_ALLOC(to->threads = ARENA_NEW(arena, uint32_t, partial->threads.count + 1));
+        TRY_ALLOC(to->details = ARENA_NEW(arena, uint32_t, partial->details.count + 1));
     }
     return NULL;
 }
@@ -105,6 +106,8 @@ static struct error *merge_events_of(struct profile *profile, struct recording *
                                   (struct profile_event){.name = event->name, .event = event}));
         }
         indexes[i] = (uint32_t)at;
+        profile->events.items[at].has_stacks |=
+            event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
         struct event_totals *sum = &profile->events.items[at].totals;
         sum->samples += totals->events[i].samples;
         sum->weight += totals->events[i].weight;
@@ -116,14 +119,14 @@ static struct error *merge_events_of(struct profile *profile, struct recording *
 
 static struct error *merge_events(struct merger *merger)
 {
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        const struct tally *tally = &merger->tallies.items[i];
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        const struct partial *partial = &merger->partials.items[i];
         struct renumbering *to = &merger->renumberings[i];
-        if (i && tally[-1].recording == tally->recording) {
+        if (i && partial[-1].recording == partial->recording) {
             to->events = to[-1].events;
             continue;
         }
-        struct recording *recording = merger->recordings.items[tally->recording];
+        struct recording *recording = merger->recordings.items[partial->recording];
         size_t count = recording_header(recording)->events.count;
         TRY_ALLOC(to->events = ARENA_NEW(&merger->arena, uint32_t, count + 1));
         TRY(merge_events_of(merger->profile, recording, to->events));
@@ -150,10 +153,10 @@ DEFINE_SORT(sort_binaries, struct binary_item, binary_before)
 static struct error *merge_binaries(struct merger *merger)
 {
     SCOPED_VECTOR(struct binary_item) items = {0};
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        struct tally *tally = &merger->tallies.items[i];
-        MAP_FOR_EACH(slot, &tally->frames) {
-            struct binary_item item = {slot->key.binary, tally->recording};
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        struct partial *partial = &merger->partials.items[i];
+        MAP_FOR_EACH(slot, &partial->frames) {
+            struct binary_item item = {slot->key.binary, partial->recording};
             bool added = false;
             TRY_ALLOC(!item.binary ||
                       ranked_binaries_insert(&merger->binaries, item.binary, &added));
@@ -200,12 +203,12 @@ static struct error *gather_frames(struct parallel_work *work, unsigned worker, 
 {
     (void)worker;
     struct merger *merger = CONTAINER_OF(work, struct merger, work);
-    struct tally *tally = &merger->tallies.items[piece];
+    struct partial *partial = &merger->partials.items[piece];
     const struct renumbering *to = &merger->renumberings[piece];
     struct frame_item *items = merger->frames.items + to->first_item;
     size_t count = 0;
-    MAP_FOR_EACH(slot, &tally->frames) {
-        const struct tally_frame *frame = &slot->key;
+    MAP_FOR_EACH(slot, &partial->frames) {
+        const struct partial_frame *frame = &slot->key;
         const struct binary_ranks *ranks = ranked_binaries_find(&merger->binaries, frame->binary);
         items[count++] = (struct frame_item){
             .symbol = frame->symbol,
@@ -219,7 +222,7 @@ static struct error *gather_frames(struct parallel_work *work, unsigned worker, 
             .index = &to->frames[slot->value],
         };
     }
-    tally_frames_free(&tally->frames);
+    partial_frames_free(&partial->frames);
     TRY_ALLOC(sort_frames(items, count));
     return NULL;
 }
@@ -252,13 +255,13 @@ static struct error *add_frame(struct merger *merger, const struct frame_item *i
 static struct error *merge_frames(struct merger *merger)
 {
     size_t count = 0;
-    for (size_t i = 0; i < merger->tallies.count; i++) {
+    for (size_t i = 0; i < merger->partials.count; i++) {
         merger->renumberings[i].first_item = count;
-        count += merger->tallies.items[i].frames.count;
+        count += merger->partials.items[i].frames.count;
     }
     TRY_ALLOC(vector_reserve(&merger->frames, count + 1));
     merger->frames.count = count;
-    TRY(for_each_tally(merger, gather_frames));
+    TRY(for_each_partial(merger, gather_frames));
     TRY_ALLOC(sort_frames(merger->frames.items, count));
     const struct frame_item *previous = NULL;
     VECTOR_FOR_EACH(item, &merger->frames) {
@@ -272,8 +275,8 @@ static struct error *merge_frames(struct merger *merger)
 }
 
 struct node_item {
-    struct profile_node node; // The caller is the tally's until the item's level is reached.
-    uint32_t tally, index;
+    struct profile_node node; // The caller is the partial's until the item's level is reached.
+    uint32_t partial, index;
 };
 
 static ALWAYS_INLINE bool node_before(const struct node_item *a, const struct node_item *b)
@@ -286,12 +289,12 @@ static struct error *merge_level(struct merger *merger, struct node_item *items,
 {
     struct profile *profile = merger->profile;
     for (struct node_item *item = items; item < items + count; item++)
-        item->node.caller = renumber(merger->renumberings[item->tally].nodes, item->node.caller);
+        item->node.caller = renumber(merger->renumberings[item->partial].nodes, item->node.caller);
     TRY_ALLOC(sort_nodes(items, count));
     for (struct node_item *item = items; item < items + count; item++) {
         if (item == items || node_before(item - 1, item))
             TRY_ALLOC(vector_push(&profile->nodes, item->node));
-        merger->renumberings[item->tally].nodes[item->index] = (uint32_t)profile->nodes.count - 1;
+        merger->renumberings[item->partial].nodes[item->index] = (uint32_t)profile->nodes.count - 1;
     }
     return NULL;
 }
@@ -301,11 +304,11 @@ static struct error *merge_level(struct merger *merger, struct node_item *items,
 static struct error *merge_nodes(struct merger *merger)
 {
     SCOPED_VECTOR(size_t) next_of_level = {0};
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        const struct tally *tally = &merger->tallies.items[i];
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        const struct partial *partial = &merger->partials.items[i];
         uint32_t *depths = merger->renumberings[i].nodes;
-        for (size_t node = 0; node < tally->nodes.count; node++) {
-            uint32_t caller = tally->nodes.items[node].caller;
+        for (size_t node = 0; node < partial->nodes.count; node++) {
+            uint32_t caller = partial->nodes.items[node].caller;
             depths[node] = caller == PROFILE_NONE ? 0 : depths[caller] + 1;
             TRY_ALLOC(depths[node] < next_of_level.count || vector_push(&next_of_level, 0));
             next_of_level.items[depths[node]]++;
@@ -318,15 +321,15 @@ static struct error *merge_nodes(struct merger *merger)
     }
     AUTO_FREE struct node_item *items = calloc(total + 1, sizeof *items);
     TRY_ALLOC(items);
-    for (uint32_t i = 0; i < merger->tallies.count; i++) {
-        struct tally *tally = &merger->tallies.items[i];
+    for (uint32_t i = 0; i < merger->partials.count; i++) {
+        struct partial *partial = &merger->partials.items[i];
         const struct renumbering *to = &merger->renumberings[i];
-        for (uint32_t index = 0; index < tally->nodes.count; index++) {
-            struct profile_node node = tally->nodes.items[index];
+        for (uint32_t index = 0; index < partial->nodes.count; index++) {
+            struct profile_node node = partial->nodes.items[index];
             items[next_of_level.items[to->nodes[index]]++] =
                 (struct node_item){{node.caller, to->frames[node.frame]}, i, index};
         }
-        vector_free(&tally->nodes);
+        vector_free(&partial->nodes);
     }
     size_t start = 0;
     VECTOR_FOR_EACH(end, &next_of_level) {
@@ -362,11 +365,12 @@ DEFINE_SORT(sort_threads, struct thread_item, thread_before)
 static struct error *merge_threads(struct merger *merger)
 {
     SCOPED_VECTOR(struct thread_item) items = {0};
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        struct tally *tally = &merger->tallies.items[i];
-        const char *host = recording_header(merger->recordings.items[tally->recording])->hostname;
-        MAP_FOR_EACH(slot, &tally->threads) {
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        struct partial *partial = &merger->partials.items[i];
+        const char *host = recording_header(merger->recordings.items[partial->recording])->hostname;
+        MAP_FOR_EACH(slot, &partial->threads) {
             struct thread_item item = {slot->key, &merger->renumberings[i].threads[slot->value]};
+            item.thread.last_time = partial->last_times.items[slot->value];
             if (merger->request->hosts)
                 item.thread.host = host ? host : "[unknown]";
             TRY_ALLOC(vector_push(&items, item));
@@ -376,6 +380,9 @@ static struct error *merge_threads(struct merger *merger)
     VECTOR_FOR_EACH(item, &items) {
         if (item == items.items || thread_before(item - 1, item))
             TRY_ALLOC(vector_push(&merger->profile->threads, item->thread));
+        struct profile_thread *thread = vector_last(&merger->profile->threads);
+        thread->last_time = MAXIMUM(thread->last_time, item->thread.last_time);
+        merger->profile->end_time = MAXIMUM(merger->profile->end_time, thread->last_time);
         *item->index = (uint32_t)merger->profile->threads.count - 1;
     }
     return NULL;
@@ -398,9 +405,9 @@ DEFINE_SORT(sort_details, struct detail_item, detail_before)
 static struct error *merge_details(struct merger *merger)
 {
     SCOPED_VECTOR(struct detail_item) items = {0};
-    for (size_t i = 0; i < merger->tallies.count; i++) {
+    for (size_t i = 0; i < merger->partials.count; i++) {
         const struct renumbering *to = &merger->renumberings[i];
-        MAP_FOR_EACH(slot, &merger->tallies.items[i].details) {
+        MAP_FOR_EACH(slot, &merger->partials.items[i].details) {
             struct detail_item item = {slot->key, &to->details[slot->value]};
             item.detail.from = renumber(to->frames, item.detail.from);
             item.detail.to = renumber(to->frames, item.detail.to);
@@ -416,16 +423,14 @@ static struct error *merge_details(struct merger *merger)
     return NULL;
 }
 
-static void merge_times(struct merger *merger)
+static void merge_start_time(struct merger *merger)
 {
     struct profile *profile = merger->profile;
     uint64_t first = UINT64_MAX;
-    for (size_t i = 0; i < merger->tallies.count; i++) {
-        const struct tally *tally = &merger->tallies.items[i];
-        if (tally->entries.count) {
-            first = MINIMUM(first, tally->first_time);
-            profile->end_time = MAXIMUM(profile->end_time, tally->last_time);
-        }
+    for (size_t i = 0; i < merger->partials.count; i++) {
+        const struct partial *partial = &merger->partials.items[i];
+        if (partial->threads.count)
+            first = MINIMUM(first, partial->first_time);
     }
     profile->start_time = MINIMUM(first, profile->end_time);
     if (merger->request->time_step)
@@ -437,7 +442,7 @@ static ALWAYS_INLINE bool entry_before(const struct profile_entry *a, const stru
     return (COMPARE(pack_halves(a->event, a->thread), pack_halves(b->event, b->thread))
             ?: COMPARE(pack_halves(a->stack, a->time_slot), pack_halves(b->stack, b->time_slot))
             ?: COMPARE(pack_halves(a->place, a->detail), pack_halves(b->place, b->detail))
-            ?: COMPARE(a->activity, b->activity) ?: COMPARE(a->stack_end, b->stack_end)) < 0;
+            ?: COMPARE(a->activity, b->activity) ?: COMPARE(a->stack_end, b->stack_end) ?: COMPARE(a->magnitude, b->magnitude)) < 0;
 }
 DEFINE_SORT(sort_entries, struct profile_entry, entry_before)
 
@@ -445,14 +450,14 @@ static struct error *gather_entries(struct parallel_work *work, unsigned worker,
 {
     (void)worker;
     struct merger *merger = CONTAINER_OF(work, struct merger, work);
-    struct tally *tally = &merger->tallies.items[piece];
+    struct partial *partial = &merger->partials.items[piece];
     const struct renumbering *to = &merger->renumberings[piece];
     uint64_t step = merger->request->time_step;
     uint64_t first_slot = step ? merger->profile->start_time / step : 0;
     struct profile_entry *entries = merger->profile->entries.items + to->first_item;
     size_t count = 0;
-    MAP_FOR_EACH(slot, &tally->entries) {
-        const struct tally_key *key = &slot->key;
+    MAP_FOR_EACH(slot, &partial->entries) {
+        const struct partial_key *key = &slot->key;
         entries[count++] = (struct profile_entry){
             .event = to->events[key->event],
             .thread = to->threads[key->thread],
@@ -462,11 +467,12 @@ static struct error *gather_entries(struct parallel_work *work, unsigned worker,
             .time_slot = (uint32_t)MINIMUM(key->time_slot - first_slot, UINT32_MAX),
             .activity = key->activity,
             .stack_end = key->stack_end,
+            .magnitude = key->magnitude,
             .samples = slot->value.samples,
             .weight = slot->value.weight,
         };
     }
-    tally_entries_free(&tally->entries);
+    partial_entries_free(&partial->entries);
     TRY_ALLOC(sort_entries(entries, count));
     return NULL;
 }
@@ -475,12 +481,12 @@ static struct error *merge_entries(struct merger *merger)
 {
     struct profile *profile = merger->profile;
     size_t count = 0;
-    for (size_t i = 0; i < merger->tallies.count; i++) {
+    for (size_t i = 0; i < merger->partials.count; i++) {
         merger->renumberings[i].first_item = count;
-        count += merger->tallies.items[i].entries.count;
+        count += merger->partials.items[i].entries.count;
     }
     TRY_ALLOC(vector_reserve(&profile->entries, count + 1));
-    TRY(for_each_tally(merger, gather_entries));
+    TRY(for_each_partial(merger, gather_entries));
     TRY_ALLOC(sort_entries(profile->entries.items, count));
     for (size_t i = 0; i < count; i++) {
         struct profile_entry entry = profile->entries.items[i];
@@ -496,14 +502,14 @@ static struct error *merge_entries(struct merger *merger)
     return NULL;
 }
 
-struct error *tallies_merge(struct tally_list tallies, struct recording_list recordings,
-                            struct profile *profile)
+struct error *partials_merge(struct partial_list partials, struct recording_list recordings,
+                             struct profile *profile)
 {
     SCOPED(merger_free)
     struct merger merger = {
-        .tallies = tallies,
+        .partials = partials,
         .recordings = recordings,
-        .request = tallies.items[0].request,
+        .request = partials.items[0].request,
         .profile = profile,
     };
     TRY(make_renumberings(&merger));
@@ -513,6 +519,6 @@ struct error *tallies_merge(struct tally_list tallies, struct recording_list rec
     TRY(merger.request->stacks ? merge_nodes(&merger) : add_lone_nodes(profile));
     TRY(merge_threads(&merger));
     TRY(merge_details(&merger));
-    merge_times(&merger);
+    merge_start_time(&merger);
     return merge_entries(&merger);
 }

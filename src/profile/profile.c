@@ -1,28 +1,28 @@
 #include "profile/profile.h"
 
 #include "base/parallel.h"
-#include "profile/tally.h"
+#include "profile/partial.h"
 
 // Each recording has workers of its own. A few at once hide one another's serial phases.
 #define MOST_RECORDINGS_AT_ONCE 4
 
 struct collector {
     struct sink sink;
-    struct tally *tallies; // By worker.
+    struct partial *partials; // By worker.
 };
 
 struct collection {
     struct parallel_work work;
     struct recording_list recordings;
     const struct profile_request *request;
-    struct tally_list tallies; // Those of each recording in turn.
+    struct partial_list partials; // Those of each recording in turn.
 };
 
 static struct error *take_sample(struct sink *sink, unsigned worker,
                                  const struct resolved_sample *sample, struct buffer *out)
 {
     (void)out;
-    return tally_add(&CONTAINER_OF(sink, struct collector, sink)->tallies[worker], sample);
+    return partial_add(&CONTAINER_OF(sink, struct collector, sink)->partials[worker], sample);
 }
 
 static struct error *read_recording(struct parallel_work *work, unsigned worker, size_t recording)
@@ -34,35 +34,36 @@ static struct error *read_recording(struct parallel_work *work, unsigned worker,
         .sink = {.detail = request->stacks ? DETAIL_STACK : DETAIL_PLACE,
                  .wants_inline = request->stacks && !request->no_inline,
                  .wants_lines = request->lines,
+                 .wants_waits = request->waits,
                  .sample = take_sample},
-        .tallies = collection->tallies.items,
+        .partials = collection->partials.items,
     };
-    while (collector.tallies->recording != recording)
-        collector.tallies++;
+    while (collector.partials->recording != recording)
+        collector.partials++;
     return engine_run(collection->recordings.items[recording], &collector.sink);
 }
 
-static struct error *make_tallies(struct collection *collection)
+static struct error *make_partials(struct collection *collection)
 {
     struct recording_list recordings = collection->recordings;
     size_t count = 0;
     for (size_t i = 0; i < recordings.count; i++)
         count += recording_jobs(recordings.items[i]);
-    struct tally_list *tallies = &collection->tallies;
-    TRY_ALLOC(tallies->items = aligned_alloc(CACHE_LINE, count * sizeof *tallies->items));
+    struct partial_list *partials = &collection->partials;
+    TRY_ALLOC(partials->items = aligned_alloc(CACHE_LINE, count * sizeof *partials->items));
     for (size_t i = 0; i < recordings.count; i++) {
         for (unsigned worker = 0; worker < recording_jobs(recordings.items[i]); worker++)
-            tallies->items[tallies->count++] =
-                (struct tally){.request = collection->request, .recording = i};
+            partials->items[partials->count++] =
+                (struct partial){.request = collection->request, .recording = i};
     }
     return NULL;
 }
 
 static void collection_free(struct collection *collection)
 {
-    for (size_t i = 0; i < collection->tallies.count; i++)
-        tally_free(&collection->tallies.items[i]);
-    free(collection->tallies.items);
+    for (size_t i = 0; i < collection->partials.count; i++)
+        partial_free(&collection->partials.items[i]);
+    free(collection->partials.items);
 }
 
 struct error *profile_collect(struct recording_list recordings,
@@ -73,10 +74,10 @@ struct error *profile_collect(struct recording_list recordings,
         return NULL;
     SCOPED(collection_free)
     struct collection collection = {{read_recording}, recordings, request, {0}};
-    TRY(make_tallies(&collection));
+    TRY(make_partials(&collection));
     unsigned at_once = MINIMUM(recording_jobs(recordings.items[0]), MOST_RECORDINGS_AT_ONCE);
     TRY(parallel_for(at_once, recordings.count, &collection.work));
-    struct error *error = tallies_merge(collection.tallies, recordings, ret);
+    struct error *error = partials_merge(collection.partials, recordings, ret);
     if (error)
         profile_free(ret);
     return error;
@@ -100,4 +101,23 @@ const char *profile_function_name(const struct profile *profile, uint32_t functi
     if (!found->symbol)
         return NULL;
     return symbol_name(profile->binaries.items[found->binary].binary, found->symbol);
+}
+
+static const struct profile_entry *first_entry_from(const struct profile *profile, uint32_t event)
+{
+    size_t low = 0;
+    for (size_t high = profile->entries.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (profile->entries.items[middle].event < event)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return profile->entries.items + low;
+}
+
+struct entry_range profile_entries_of(const struct profile *profile, uint32_t event)
+{
+    return (struct entry_range){first_entry_from(profile, event),
+                                first_entry_from(profile, event + 1)};
 }

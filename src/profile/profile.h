@@ -16,8 +16,10 @@ struct profile_request {
     bool unnamed_by_address; // Otherwise a binary's nameless code is one function.
     bool comms, pids, tids, cpus, hosts;
     uint64_t time_step; // Nanoseconds of each time slot, or 0.
-    bool branches;      // Count each recorded branch once, in place of its sample.
+    bool branches;      // Count each recorded branch once, at its target, in place of its sample.
     bool accesses;      // Keep memory accesses apart, and weigh them by their latency.
+    bool waits;         // As `wants_waits` in `struct sink`.
+    bool magnitudes;    // Keep samples apart whose weights differ by a factor of two or more.
     bool no_inline;     // Leave inlined functions out, whatever the input options say.
 };
 
@@ -26,6 +28,7 @@ struct profile_request {
 struct profile_event {
     const char *name;
     const struct event *event; // In the first recording that has it.
+    bool has_stacks;           // In any recording.
     struct event_totals totals;
     uint64_t samples, weight; // Of the entries, so after all filters.
 };
@@ -63,6 +66,7 @@ struct profile_thread {
     const char *host, *comm;
     int32_t pid, tid;
     uint32_t cpu;
+    uint64_t last_time; // Of its last sample.
 };
 
 // A branch or a memory access.
@@ -80,6 +84,7 @@ struct profile_entry {
     uint32_t time_slot; // Counted from `start_time`.
     uint8_t activity;   // enum thread_activity
     uint8_t stack_end;  // enum stack_end
+    uint8_t magnitude;  // The highest bit of each sample's weight.
     uint64_t samples, weight;
 };
 
@@ -108,3 +113,9 @@ void profile_free(struct profile *profile);
 
 // Demangled, or NULL if nameless.
 const char *profile_function_name(const struct profile *profile, uint32_t function);
+
+struct entry_range {
+    const struct profile_entry *begin, *end;
+};
+
+struct entry_range profile_entries_of(const struct profile *profile, uint32_t event);

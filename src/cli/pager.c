@@ -1,0 +1,134 @@
+#include "cli/pager.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+
+#define DEFAULT_WIDTH 80
+#define DEFAULT_PAGER "command -v less >/dev/null && exec less || exit 127"
+// Leave at once if the text fits the screen, pass colours on, and leave the text on the screen.
+#define DEFAULT_LESS_OPTIONS "FRX"
+// What the shell gives for a command that it cannot run or find.
+#define STATUS_NOT_RUNNABLE 126
+#define STATUS_NOT_FOUND 127
+
+enum {
+    OPTION_COLOUR = 2000,
+    OPTION_NO_PAGER
+};
+
+const struct option_spec pager_options[] = {
+    {OPTION_COLOUR, 0, "stdio-color", VALUE_OPTIONAL, "WHEN",
+     "colour the text: always, never, or auto (at a terminal, unless NO_COLOR is set)",
+     "always never auto"},
+    {OPTION_NO_PAGER, 0, "no-pager", VALUE_NONE, NULL, "do not page the text at a terminal"},
+    {0},
+};
+
+bool pager_owns_option(const struct parsed_option *option)
+{
+    return option->id == OPTION_COLOUR || option->id == OPTION_NO_PAGER;
+}
+
+struct error *pager_take_option(struct pager_choices *choices, const struct parsed_option *option)
+{
+    if (option->id == OPTION_NO_PAGER) {
+        choices->never_pages = true;
+        return NULL;
+    }
+    const char *when = option->value ?: "always";
+    choices->always_colours = strcmp(when, "always") == 0;
+    choices->never_colours = strcmp(when, "never") == 0;
+    if (!choices->always_colours && !choices->never_colours && strcmp(when, "auto") != 0)
+        return option_error(option, error_usage("'%s' is not always, never or auto", when));
+    return NULL;
+}
+
+static const char *environment(const char *name)
+{
+    return getenv(name) ?: "";
+}
+
+static bool is_capable_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && strcmp(environment("TERM"), "dumb") != 0;
+}
+
+static unsigned terminal_width(void)
+{
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+        return size.ws_col;
+    uint64_t columns = 0;
+    if (parse_unsigned(environment("COLUMNS"), &columns) && columns && columns <= UINT16_MAX)
+        return (unsigned)columns;
+    return DEFAULT_WIDTH;
+}
+
+struct text_style pager_style(const struct pager_choices *choices)
+{
+    return (struct text_style){
+        .width = isatty(STDOUT_FILENO) ? terminal_width() : 0,
+        .has_colour =
+            choices->always_colours ||
+            (!choices->never_colours && is_capable_terminal() && !*environment("NO_COLOR")),
+    };
+}
+
+// Returns the descriptor to write to, or -1.
+static int start_pager(const char *command, pid_t *ret_pid)
+{
+    int ends[2];
+    posix_spawn_file_actions_t actions;
+    if (setenv("LESS", DEFAULT_LESS_OPTIONS, false) != 0 || pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    bool started = posix_spawn_file_actions_init(&actions) == 0;
+    if (started) {
+        char *argv[] = {"sh", "-c", (char *)command, NULL};
+        started = posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO) == 0 &&
+                  posix_spawn(ret_pid, "/bin/sh", &actions, NULL, argv, environ) == 0;
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    close(ends[0]);
+    if (!started)
+        close(ends[1]);
+    return started ? ends[1] : -1;
+}
+
+static struct error *write_through(const char *command, struct paged_text *text, bool *ret_shown)
+{
+    pid_t pid = 0;
+    int fd = start_pager(command, &pid);
+    if (fd < 0)
+        return NULL;
+    // Ctrl-C is for the pager. Dying of it would give the terminal to the shell as well.
+    struct sigaction before;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+    struct error *error = text->write(text, &(struct destination){fd, "the pager"});
+    close(fd);
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    sigaction(SIGINT, &before, NULL);
+    *ret_shown = !WIFEXITED(status) || (WEXITSTATUS(status) != STATUS_NOT_FOUND &&
+                                        WEXITSTATUS(status) != STATUS_NOT_RUNNABLE);
+    if (error && error->errnum == EPIPE)
+        error_free(MOVE(error));
+    return error;
+}
+
+struct error *pager_show(const struct pager_choices *choices, struct paged_text *text)
+{
+    terminal_hide_progress();
+    const char *command = getenv("PAGER") ?: DEFAULT_PAGER;
+    bool is_shown = false;
+    if (*command && !choices->never_pages && is_capable_terminal())
+        TRY(write_through(command, text, &is_shown));
+    return is_shown ? NULL : text->write(text, &STANDARD_OUTPUT);
+}

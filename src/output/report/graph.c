@@ -1,0 +1,226 @@
+#include "output/report/graph.h"
+
+#include "base/radix_sort.h"
+#include "base/text.h"
+
+#define TREE_MARGIN 12
+#define TRUNK_MARK "---"
+#define LEVEL_WITH_LINE "|          "
+#define LEVEL_WITHOUT_LINE "           "
+#define FLAT_VALUE_MARGIN 11
+#define FLAT_FRAME_MARGIN 16
+
+// A node whose children are being printed.
+struct fork {
+    const struct call_node *node;
+    uint32_t next_child;
+    uint64_t whole;        // What is 100% for the children.
+    struct call_sums rest; // What goes on past the node, less the children printed so far.
+    size_t margin;
+};
+
+struct printer {
+    const struct graph_format *format;
+    const struct call_node *nodes;
+    struct buffer *out;
+    struct buffer margin; // What begins each line at the present depth.
+    VECTOR(struct fork) forks;
+};
+
+static void printer_free(struct printer *printer)
+{
+    buffer_free(&printer->margin);
+    vector_free(&printer->forks);
+}
+
+uint64_t graph_least_weight(const struct graph_format *format)
+{
+    if (format->options->form == GRAPH_FRACTAL)
+        return 0;
+    double least = (double)format->whole * (format->options->threshold / 100);
+    return least < (double)format->whole ? (uint64_t)least : format->whole;
+}
+
+static void print_value(const struct printer *printer, struct call_sums sums, uint64_t whole)
+{
+    enum graph_value value = printer->format->options->value;
+    if (value == GRAPH_PERCENT)
+        text_hot_percent(printer->out, printer->format->style, percent_of(sums.weight, whole), 0);
+    else
+        text_unsigned(printer->out, value == GRAPH_COUNT ? sums.samples : sums.weight, 0, ' ');
+}
+
+static struct span label_of(const struct printer *printer, const struct call_node *node)
+{
+    return cells_text(printer->format->labels, node->label);
+}
+
+static size_t begin_line(const struct printer *printer)
+{
+    size_t start = printer->out->size;
+    buffer_append_span(printer->out, buffer_span(&printer->margin));
+    return start;
+}
+
+static void print_line(const struct printer *printer, const char *mark, struct span text)
+{
+    size_t start = begin_line(printer);
+    buffer_text(printer->out, mark);
+    buffer_append_span(printer->out, text);
+    text_end_line(printer->out, printer->format->style, start);
+}
+
+// The child that takes all of the node's weight, or NULL.
+static const struct call_node *sole_child(const struct printer *printer,
+                                          const struct call_node *node)
+{
+    const struct call_node *child = &printer->nodes[node->first_child];
+    return node->child_count && child->total.weight == node->total.weight ? child : NULL;
+}
+
+static struct error *begin_fork(struct printer *printer, const struct call_node *node)
+{
+    struct call_sums onward = {node->total.samples - node->own.samples,
+                               node->total.weight - node->own.weight};
+    bool is_fractal = printer->format->options->form == GRAPH_FRACTAL;
+    // As in perf, the first fork of a fractal has shares of the whole row.
+    uint64_t whole = !is_fractal            ? printer->format->whole
+                     : printer->forks.count ? onward.weight
+                                            : node->total.weight;
+    TRY_ALLOC(
+        vector_push(&printer->forks, (struct fork){node, 0, whole, onward, printer->margin.size}));
+    return NULL;
+}
+
+static void print_branch_start(const struct printer *printer, bool is_last, struct call_sums sums,
+                               uint64_t whole, struct span label)
+{
+    size_t start = begin_line(printer);
+    buffer_text(printer->out, is_last ? " --" : "|--");
+    print_value(printer, sums, whole);
+    buffer_text(printer->out, "--");
+    buffer_append_span(printer->out, label);
+    text_end_line(printer->out, printer->format->style, start);
+}
+
+static struct error *print_next_branch(struct printer *printer, struct fork *fork)
+{
+    const struct call_node *node = &printer->nodes[fork->node->first_child + fork->next_child++];
+    fork->rest.samples -= node->total.samples;
+    fork->rest.weight -= node->total.weight;
+    bool rest_follows = printer->format->options->form == GRAPH_FRACTAL && fork->rest.weight;
+    bool is_last = fork->next_child == fork->node->child_count && !rest_follows;
+    print_line(printer, LEVEL_WITH_LINE, (struct span){0});
+    print_branch_start(printer, is_last, node->total, fork->whole, label_of(printer, node));
+    buffer_text(&printer->margin, is_last ? LEVEL_WITHOUT_LINE : LEVEL_WITH_LINE);
+    for (const struct call_node *next; (next = sole_child(printer, node)); node = next)
+        print_line(printer, "", label_of(printer, next));
+    return begin_fork(printer, node);
+}
+
+static struct error *print_forks(struct printer *printer, const struct call_node *first)
+{
+    static const struct span rest_label = {(const uint8_t *)"[...]", 5};
+    const struct graph_options *options = printer->format->options;
+    TRY(begin_fork(printer, first));
+    while (printer->forks.count) {
+        struct fork *fork = vector_last(&printer->forks);
+        printer->margin.size = fork->margin;
+        if (fork->next_child < fork->node->child_count &&
+            (!options->print_limit || fork->next_child < options->print_limit)) {
+            TRY(print_next_branch(printer, fork));
+            continue;
+        }
+        if (options->form == GRAPH_FRACTAL && fork->next_child && fork->rest.weight)
+            print_branch_start(printer, true, fork->rest, fork->whole, rest_label);
+        printer->forks.count--;
+    }
+    return buffer_check(&printer->margin);
+}
+
+// The trunk is what all paths share. It needs no figures.
+static struct error *print_tree(struct printer *printer, uint32_t omitted_root)
+{
+    size_t start = printer->out->size;
+    buffer_fill(&printer->margin, ' ', TREE_MARGIN);
+    const struct call_node *node = printer->nodes;
+    bool has_trunk = false;
+    for (const struct call_node *next; (next = sole_child(printer, node)); node = next) {
+        if (node == printer->nodes && next->label == omitted_root)
+            continue;
+        if (has_trunk) {
+            print_line(printer, "", label_of(printer, next));
+            continue;
+        }
+        has_trunk = true;
+        print_line(printer, "|", (struct span){0});
+        print_line(printer, TRUNK_MARK, label_of(printer, next));
+        buffer_fill(&printer->margin, ' ', strlen(TRUNK_MARK));
+    }
+    TRY(print_forks(printer, node));
+    if (printer->out->size > start)
+        buffer_char(printer->out, '\n');
+    return NULL;
+}
+
+static struct error *print_path(struct printer *printer, uint32_t end)
+{
+    const struct graph_format *format = printer->format;
+    struct buffer *out = printer->out;
+    SCOPED_VECTOR(uint32_t) path = {0};
+    for (uint32_t node = end; node; node = printer->nodes[node].parent)
+        TRY_ALLOC(vector_push(&path, node));
+    bool is_folded = format->options->form == GRAPH_FOLDED;
+    size_t start = out->size;
+    buffer_fill(out, ' ', is_folded ? 0 : FLAT_VALUE_MARGIN);
+    // As in perf, a flat path's figure includes the longer paths that begin with it.
+    print_value(printer, is_folded ? printer->nodes[end].own : printer->nodes[end].total,
+                format->whole);
+    for (size_t i = path.count; i--;) {
+        if (is_folded) {
+            buffer_text(out, i == path.count - 1 ? " " : format->separator);
+        } else {
+            text_end_line(out, format->style, start);
+            start = out->size;
+            buffer_fill(out, ' ', FLAT_FRAME_MARGIN);
+        }
+        buffer_append_span(out, label_of(printer, &printer->nodes[path.items[i]]));
+    }
+    // A folded path is one line however long: cutting it would lose its end.
+    text_end_line(out, is_folded ? (struct text_style){0} : format->style, start);
+    if (!is_folded)
+        buffer_char(out, '\n');
+    return NULL;
+}
+
+// Each path that is heavy enough by itself, heaviest first.
+static struct error *print_paths(struct printer *printer, size_t node_count)
+{
+    AUTO_FREE struct keyed_index *ends = calloc(2 * node_count, sizeof *ends);
+    TRY_ALLOC(ends);
+    uint64_t least = MAXIMUM(graph_least_weight(printer->format), 1);
+    size_t count = 0;
+    for (uint32_t node = 1; node < node_count; node++) {
+        if (printer->nodes[node].own.weight >= least)
+            ends[count++] = (struct keyed_index){~printer->nodes[node].own.weight, node};
+    }
+    radix_sort(ends, count, ends + node_count);
+    uint64_t limit = printer->format->options->print_limit;
+    for (size_t i = 0; i < count && (!limit || i < limit); i++)
+        TRY(print_path(printer, ends[i].index));
+    return NULL;
+}
+
+struct error *graph_write(const struct graph_format *format, const struct histogram *histogram,
+                          uint32_t row, uint32_t omitted_root, struct call_tree *tree,
+                          struct buffer *out)
+{
+    enum graph_form form = format->options->form;
+    struct call_threshold threshold = {
+        graph_least_weight(format), form == GRAPH_FRACTAL ? format->options->threshold / 100 : 0};
+    TRY(call_tree_build(tree, histogram, row, threshold));
+    SCOPED(printer_free) struct printer printer = {format, tree->nodes.items, out};
+    if (form == GRAPH_FLAT || form == GRAPH_FOLDED)
+        return print_paths(&printer, tree->nodes.count);
+    return print_tree(&printer, omitted_root);
+}

@@ -1,0 +1,436 @@
+#include "output/report/keys.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "output/memory_access.h"
+
+#define UNKNOWN "[unknown]"
+#define NOT_APPLICABLE "N/A"
+
+static struct key_value comm_value(const struct profile *profile, uint32_t thread)
+{
+    return (struct key_value){.text = profile->threads.items[thread].comm};
+}
+
+static void show_comm(const struct profile *profile, uint32_t thread, struct buffer *out)
+{
+    text_printable(out, profile->threads.items[thread].comm);
+}
+
+static struct key_value host_value(const struct profile *profile, uint32_t thread)
+{
+    return (struct key_value){.text = profile->threads.items[thread].host};
+}
+
+static void show_host(const struct profile *profile, uint32_t thread, struct buffer *out)
+{
+    text_printable(out, profile->threads.items[thread].host);
+}
+
+// A thread goes by its last name.
+static struct key_value tid_value(const struct profile *profile, uint32_t index)
+{
+    const struct profile_thread *thread = &profile->threads.items[index];
+    return (struct key_value){
+        .number = (uint32_t)thread->tid, .scope = thread->host, .preference = thread->last_time};
+}
+
+// A process goes by the last name of its main thread, if that has samples.
+static struct key_value pid_value(const struct profile *profile, uint32_t index)
+{
+    const struct profile_thread *thread = &profile->threads.items[index];
+    uint64_t is_main = thread->pid == thread->tid;
+    return (struct key_value){.number = (uint32_t)thread->pid,
+                              .scope = thread->host,
+                              .preference = is_main << 63 | thread->last_time};
+}
+
+static void show_id_and_comm(int32_t id, const char *comm, struct buffer *out)
+{
+    text_signed(out, id, 7);
+    buffer_char(out, ':');
+    text_printable(out, comm);
+}
+
+static void show_tid(const struct profile *profile, uint32_t thread, struct buffer *out)
+{
+    show_id_and_comm(profile->threads.items[thread].tid, profile->threads.items[thread].comm, out);
+}
+
+static void show_pid(const struct profile *profile, uint32_t thread, struct buffer *out)
+{
+    show_id_and_comm(profile->threads.items[thread].pid, profile->threads.items[thread].comm, out);
+}
+
+static struct key_value cpu_value(const struct profile *profile, uint32_t thread)
+{
+    return (struct key_value){.number = profile->threads.items[thread].cpu};
+}
+
+static void show_cpu(const struct profile *profile, uint32_t thread, struct buffer *out)
+{
+    uint32_t cpu = profile->threads.items[thread].cpu;
+    if (cpu == NO_CPU)
+        buffer_text(out, "-001");
+    else
+        text_unsigned(out, cpu, 3, '0');
+}
+
+static const struct profile_function *function_of(const struct profile *profile, uint32_t frame)
+{
+    return &profile->functions.items[profile->frames.items[frame].function];
+}
+
+static const char *name_of(const struct profile *profile, uint32_t frame)
+{
+    return profile_function_name(profile, profile->frames.items[frame].function);
+}
+
+static const char *binary_of(const struct profile *profile, uint32_t frame)
+{
+    uint32_t binary = function_of(profile, frame)->binary;
+    return binary == PROFILE_NONE ? UNKNOWN : profile->binaries.items[binary].binary->short_name;
+}
+
+static struct key_value dso_value(const struct profile *profile, uint32_t frame)
+{
+    return (struct key_value){.text = binary_of(profile, frame)};
+}
+
+static void show_dso(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    text_printable(out, binary_of(profile, frame));
+}
+
+// Builds of one binary share their rows. Overloads do not, even where they are shown alike.
+static struct key_value symbol_value(const struct profile *profile, uint32_t frame)
+{
+    const struct profile_function *function = function_of(profile, frame);
+    return (struct key_value){
+        .text = name_of(profile, frame),
+        .number = function->symbol ? function->is_inlined : function->offset,
+        .variant = function->symbol ? function->symbol->raw_name : NULL,
+        .scope = binary_of(profile, frame),
+    };
+}
+
+static const char *mode_mark(uint8_t mode)
+{
+    switch (mode) {
+    case PERF_RECORD_MISC_KERNEL:
+        return "[k] ";
+    case PERF_RECORD_MISC_USER:
+        return "[.] ";
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+        return "[g] ";
+    case PERF_RECORD_MISC_GUEST_USER:
+        return "[u] ";
+    default:
+        return "[H] ";
+    }
+}
+
+// As "%#.*x" would: zero has no prefix.
+static void show_offset(uint64_t offset, unsigned digits, struct buffer *out)
+{
+    if (offset)
+        buffer_text(out, "0x");
+    text_hex(out, offset, digits, '0');
+}
+
+static void show_if_inlined(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    if (function_of(profile, frame)->is_inlined)
+        buffer_text(out, " (inlined)");
+}
+
+static void show_symbol(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    const struct profile_function *function = function_of(profile, frame);
+    buffer_text(out, mode_mark(function->mode));
+    if (function->symbol)
+        text_printable(out, name_of(profile, frame));
+    else
+        show_offset(function->offset, 16, out);
+    show_if_inlined(profile, frame, out);
+}
+
+static const char *file_name_of(const struct profile *profile, uint32_t frame)
+{
+    const char *path = profile->frames.items[frame].file;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
+static uint64_t offset_in_symbol(const struct profile *profile, uint32_t frame)
+{
+    return profile->frames.items[frame].offset - function_of(profile, frame)->symbol->offset;
+}
+
+// Where there is no line, the address stands in for it.
+static struct key_value line_value(const struct profile *profile, uint32_t index)
+{
+    const struct profile_frame *frame = &profile->frames.items[index];
+    if (frame->file)
+        return (struct key_value){file_name_of(profile, index), frame->line, frame->file};
+    struct key_value value = symbol_value(profile, index);
+    value.number = frame->offset;
+    return value;
+}
+
+static void show_line(const struct profile *profile, uint32_t index, struct buffer *out)
+{
+    const struct profile_frame *frame = &profile->frames.items[index];
+    const struct profile_function *function = function_of(profile, index);
+    if (frame->file) {
+        text_printable(out, file_name_of(profile, index));
+        buffer_char(out, ':');
+        text_unsigned(out, frame->line, 0, ' ');
+    } else if (function->symbol && !function->is_inlined) {
+        text_printable(out, name_of(profile, index));
+        buffer_char(out, '+');
+        text_unsigned(out, offset_in_symbol(profile, index), 0, ' ');
+    } else {
+        show_dso(profile, index, out);
+        buffer_char(out, '[');
+        text_hex(out, frame->offset, 0, '0');
+        buffer_char(out, ']');
+    }
+}
+
+static struct key_value file_value(const struct profile *profile, uint32_t frame)
+{
+    return (struct key_value){.text = file_name_of(profile, frame),
+                              .variant = profile->frames.items[frame].file};
+}
+
+static void show_file(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    text_printable(out, file_name_of(profile, frame) ?: "");
+}
+
+// Item 0, which stands for samples without a detail, has a value of its own in each key.
+#define DEFINE_DETAIL_KEY(name, value_of_detail, show_detail)                                      \
+    static struct key_value name##_value(const struct profile *profile, uint32_t item)             \
+    {                                                                                              \
+        if (!item)                                                                                 \
+            return (struct key_value){.scope = NOT_APPLICABLE};                                    \
+        const struct profile_detail *detail = &profile->details.items[item - 1];                   \
+        return value_of_detail;                                                                    \
+    }                                                                                              \
+    static void show_##name(const struct profile *profile, uint32_t item, struct buffer *out)      \
+    {                                                                                              \
+        if (!item) {                                                                               \
+            buffer_text(out, NOT_APPLICABLE);                                                      \
+            return;                                                                                \
+        }                                                                                          \
+        const struct profile_detail *detail = &profile->details.items[item - 1];                   \
+        show_detail;                                                                               \
+    }
+
+static struct key_value number_value(uint64_t number)
+{
+    return (struct key_value){.number = number};
+}
+
+static void show_prediction(uint64_t flags, struct buffer *out)
+{
+    buffer_text(out, flags & 2 ? "N" : flags & 1 ? "Y" : NOT_APPLICABLE);
+}
+
+static void show_cycle_count(uint64_t cycles, struct buffer *out)
+{
+    if (cycles)
+        text_unsigned(out, cycles, 0, ' ');
+    else
+        buffer_char(out, '-');
+}
+
+// The fields of perf_mem_data_src that name the level: mem_lvl, mem_lvl_num, mem_remote, mem_hops.
+#define MEMORY_LEVEL_BITS (UINT64_C(0x3fff) << 5 | UINT64_C(0x1f) << 33 | UINT64_C(0x7) << 43)
+
+DEFINE_DETAIL_KEY(dso_from, dso_value(profile, detail->from), show_dso(profile, detail->from, out))
+DEFINE_DETAIL_KEY(dso_to, dso_value(profile, detail->to), show_dso(profile, detail->to, out))
+DEFINE_DETAIL_KEY(symbol_from, symbol_value(profile, detail->from),
+                  show_symbol(profile, detail->from, out))
+DEFINE_DETAIL_KEY(symbol_to, symbol_value(profile, detail->to),
+                  show_symbol(profile, detail->to, out))
+DEFINE_DETAIL_KEY(mispredict, number_value(detail->flags), show_prediction(detail->flags, out))
+DEFINE_DETAIL_KEY(cycles, number_value(detail->latency), show_cycle_count(detail->latency, out))
+DEFINE_DETAIL_KEY(latency, number_value(detail->latency),
+                  text_unsigned(out, detail->latency, 0, ' '))
+DEFINE_DETAIL_KEY(level, number_value(detail->flags &MEMORY_LEVEL_BITS),
+                  memory_level_text(out, detail->flags))
+
+#define BY_THREAD .comms = true, .tids = true, .hosts = true
+#define BY_BRANCH_END .branches = true, .unnamed_by_address = true
+
+// A shortened name means the first key that it fits.
+static const struct key keys[] = {
+    {"pid", "    Pid:Command", KEY_OF_THREAD, {BY_THREAD}, 0, tid_value, show_tid},
+    {"comm", "Command", KEY_OF_THREAD, {.comms = true}, 0, comm_value, show_comm},
+    {"dso", "Shared Object", KEY_OF_FRAME, {0}, 0, dso_value, show_dso},
+    {"symbol",
+     "Symbol",
+     KEY_OF_FRAME,
+     {.unnamed_by_address = true},
+     0,
+     symbol_value,
+     show_symbol,
+     true},
+    {"cpu", "CPU", KEY_OF_THREAD, {.cpus = true}, 0, cpu_value, show_cpu},
+    {"srcline",
+     "Source:Line",
+     KEY_OF_FRAME,
+     {.lines = true, .addresses = true},
+     0,
+     line_value,
+     show_line,
+     true},
+    {"srcfile", "Source File", KEY_OF_FRAME, {.lines = true}, 0, file_value, show_file, true},
+    {"tid", "    Tid:Command", KEY_OF_THREAD, {BY_THREAD}, 0, tid_value, show_tid},
+    {"tgid", "   Tgid:Command", KEY_OF_THREAD, {BY_THREAD, .pids = true}, 0, pid_value, show_pid},
+    {"host", "Host", KEY_OF_THREAD, {.hosts = true}, 0, host_value, show_host},
+    {"overhead", "Overhead", KEY_OWN_SHARE, {0}, 8},
+    {"overhead_children", "Children", KEY_TOTAL_SHARE, {0}, 8},
+    {"sample", "Samples", KEY_SAMPLES, {0}, 12},
+    {"period", "Period", KEY_PERIOD, {0}, 12},
+    {"dso_from",
+     "Source Shared Object",
+     KEY_OF_DETAIL,
+     {.branches = true},
+     0,
+     dso_from_value,
+     show_dso_from},
+    {"dso_to",
+     "Target Shared Object",
+     KEY_OF_DETAIL,
+     {.branches = true},
+     0,
+     dso_to_value,
+     show_dso_to},
+    {"symbol_from",
+     "Source Symbol",
+     KEY_OF_DETAIL,
+     {BY_BRANCH_END},
+     0,
+     symbol_from_value,
+     show_symbol_from,
+     true},
+    {"symbol_to",
+     "Target Symbol",
+     KEY_OF_DETAIL,
+     {BY_BRANCH_END},
+     0,
+     symbol_to_value,
+     show_symbol_to,
+     true},
+    {"mispredict",
+     "Branch Mispredicted",
+     KEY_OF_DETAIL,
+     {.branches = true},
+     0,
+     mispredict_value,
+     show_mispredict},
+    {"cycles",
+     "Basic Block Cycles",
+     KEY_OF_DETAIL,
+     {.branches = true},
+     0,
+     cycles_value,
+     show_cycles},
+    {"local_weight",
+     "Local Weight",
+     KEY_OF_DETAIL,
+     {.accesses = true},
+     0,
+     latency_value,
+     show_latency},
+    {"mem", "Memory access", KEY_OF_DETAIL, {.accesses = true}, 39, level_value, show_level},
+};
+
+const struct key *key_at(size_t index)
+{
+    return index < COUNT_OF(keys) ? &keys[index] : NULL;
+}
+
+const struct key *key_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (strncasecmp(keys[i].name, name, strlen(name)) == 0)
+            return &keys[i];
+    }
+    return NULL;
+}
+
+static void show_node_name(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    const char *name = name_of(profile, frame);
+    if (name)
+        text_printable(out, name);
+    else
+        show_offset(function_of(profile, frame)->offset, 0, out);
+}
+
+static void show_function_node(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    show_node_name(profile, frame, out);
+    show_if_inlined(profile, frame, out);
+}
+
+static void show_address_node(const struct profile *profile, uint32_t frame, struct buffer *out)
+{
+    const struct profile_function *function = function_of(profile, frame);
+    show_node_name(profile, frame, out);
+    if (profile->frames.items[frame].file) {
+        buffer_char(out, ' ');
+        show_line(profile, frame, out);
+    } else if (function->symbol && !function->is_inlined) {
+        buffer_text(out, " +");
+        text_unsigned(out, offset_in_symbol(profile, frame), 0, ' ');
+    }
+    show_if_inlined(profile, frame, out);
+}
+
+// The frames of a profile that has addresses are already distinct.
+static struct key_value address_node_value(const struct profile *profile, uint32_t frame)
+{
+    return (struct key_value){.text = name_of(profile, frame), .number = frame};
+}
+
+static struct key_value line_node_value(const struct profile *profile, uint32_t index)
+{
+    const struct profile_frame *frame = &profile->frames.items[index];
+    if (!frame->file)
+        return line_value(profile, index);
+    return (struct key_value){name_of(profile, index), frame->line, frame->file,
+                              binary_of(profile, index)};
+}
+
+#define BY_ADDRESS .unnamed_by_address = true, .addresses = true, .lines = true
+
+const struct key *key_of_graph_nodes(enum graph_key key)
+{
+    static const struct key nodes[] = {
+        [GRAPH_BY_FUNCTION] = {"function",
+                               "",
+                               KEY_OF_FRAME,
+                               {.unnamed_by_address = true},
+                               0,
+                               symbol_value,
+                               show_function_node},
+        [GRAPH_BY_ADDRESS] =
+            {"address", "", KEY_OF_FRAME, {BY_ADDRESS}, 0, address_node_value, show_address_node},
+        [GRAPH_BY_LINE] =
+            {"srcline", "", KEY_OF_FRAME, {BY_ADDRESS}, 0, line_node_value, show_address_node},
+    };
+    return &nodes[key];
+}
+
+size_t key_item_count(const struct profile *profile, enum key_source source)
+{
+    return source == KEY_OF_THREAD  ? profile->threads.count
+           : source == KEY_OF_FRAME ? profile->frames.count
+                                    : profile->details.count + 1;
+}

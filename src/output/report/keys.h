@@ -1,0 +1,51 @@
+// The keys of a report: what can be a column, and what can tell the nodes of a graph apart.
+#pragma once
+
+#include "base/buffer.h"
+#include "output/report/options.h"
+#include "profile/profile.h"
+
+enum key_source {
+    // The items of these are the profile's tables, numbered as in `struct histogram_request`.
+    KEY_OF_THREAD,
+    KEY_OF_FRAME,
+    KEY_OF_DETAIL,
+    // A row's sums.
+    KEY_TOTAL_SHARE,
+    KEY_OWN_SHARE,
+    KEY_SAMPLES,
+    KEY_PERIOD,
+};
+#define KEY_TABLE_COUNT (KEY_OF_DETAIL + 1)
+
+// Values are equal, and sorted, by the first four fields in turn. Any text may be NULL.
+struct key_value {
+    const char *text;
+    uint64_t number;
+    const char *variant, *scope;
+    uint64_t preference; // Of equal values, the highest is the one that is shown.
+};
+
+struct key {
+    const char *name, *title;
+    enum key_source source;
+    struct profile_request needs;
+    unsigned least_width;
+    struct key_value (*value)(const struct profile *profile, uint32_t item);
+    // Appends printable text.
+    void (*show)(const struct profile *profile, uint32_t item, struct buffer *out);
+    bool is_ragged; // Not padded when it is the last column.
+};
+
+static inline bool key_is_sum(const struct key *key)
+{
+    return key->source >= KEY_TABLE_COUNT;
+}
+
+// As in perf, the start of a name will do, in either case. NULL if there is none.
+const struct key *key_named(const char *name);
+// NULL past the last.
+const struct key *key_at(size_t index);
+const struct key *key_of_graph_nodes(enum graph_key key);
+
+size_t key_item_count(const struct profile *profile, enum key_source source);

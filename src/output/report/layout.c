@@ -1,0 +1,258 @@
+#include "output/report/layout.h"
+
+#include "base/suggest.h"
+#include "base/text.h"
+
+#define DEFAULT_KEYS "comm,dso,symbol"
+#define DEFAULT_BRANCH_KEYS "comm,dso_from,symbol_from,symbol_to,cycles"
+#define DEFAULT_MEMORY_KEYS "local_weight,mem,symbol,dso"
+#define DEFAULT_GRAPH_THRESHOLD 0.5
+
+// Those of perf that perfmill lacks, each between spaces.
+static const char unsupported_keys[] =
+    " latency overhead_sys overhead_us overhead_guest_sys overhead_guest_us latency_children"
+    " weight1 weight2 weight3 ins_lat retire_lat p_stage_cyc op cache memory snoop dtlb"
+    " comm_nodigit parent socket weight transaction trace symbol_size dso_size cgroup cgroup_id"
+    " ipc_null time code_page_size local_ins_lat local_p_stage_cyc addr local_retire_lat simd type"
+    " typeoff symoff typecln parallelism abort in_tx srcline_from srcline_to ipc_lbr addr_from"
+    " addr_to symbol_daddr dso_daddr locked tlb dcacheline symbol_iaddr phys_daddr data_page_size"
+    " blocked ";
+
+// What any event of any recording samples.
+struct contents {
+    bool has_stacks, has_branches, has_accesses;
+    bool is_about_branches; // They were recorded for their own sake, not to find callers.
+};
+
+size_t key_list_find(const struct key_list *list, const struct key *key)
+{
+    size_t at = 0;
+    while (at < list->count && list->items[at] != key)
+        at++;
+    return at;
+}
+
+static void add_key(struct key_list *list, const struct key *key)
+{
+    if (key_list_find(list, key) == list->count)
+        list->items[list->count++] = key;
+}
+
+static void add_keys(struct key_list *list, const struct key_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        add_key(list, more->items[i]);
+}
+
+static struct error *refuse_key(const char *name)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, " %s ", name);
+    if (!text.failed && strstr(unsupported_keys, buffer_string(&text)))
+        return error_usage("perf's key '%s' is not supported", name);
+    struct suggestion suggestion = {.typed = name};
+    text.size = 0;
+    for (size_t i = 0; key_at(i); i++) {
+        suggestion_offer(&suggestion, key_at(i)->name);
+        buffer_printf(&text, "%s%s", i ? ", " : "", key_at(i)->name);
+    }
+    if (suggestion.best)
+        return error_usage("unknown key '%s'; did you mean '%s'?", name, suggestion.best);
+    return error_usage("unknown key '%s'; the keys are %s", name, buffer_string(&text));
+}
+
+static struct error *parse_keys(const char *text, struct key_list *list)
+{
+    if (!text)
+        return NULL;
+    AUTO_FREE char *copy = strdup(text + (*text == '+'));
+    TRY_ALLOC(copy);
+    char *rest = NULL;
+    char *name = strtok_r(copy, ", ", &rest);
+    if (!name)
+        return error_usage("the list of keys is empty");
+    for (; name; name = strtok_r(NULL, ", ", &rest)) {
+        const struct key *key = key_named(name);
+        if (!key)
+            return refuse_key(name);
+        add_key(list, key);
+    }
+    return NULL;
+}
+
+// A list that begins with '+' adds to the default.
+static bool replaces_default(const char *list)
+{
+    return list && *list != '+';
+}
+
+static void add_needs(struct profile_request *request, const struct key *key)
+{
+    request->addresses |= key->needs.addresses;
+    request->lines |= key->needs.lines;
+    request->unnamed_by_address |= key->needs.unnamed_by_address;
+    request->comms |= key->needs.comms;
+    request->pids |= key->needs.pids;
+    request->tids |= key->needs.tids;
+    request->cpus |= key->needs.cpus;
+    request->hosts |= key->needs.hosts;
+    request->branches |= key->needs.branches;
+    request->accesses |= key->needs.accesses;
+}
+
+// Naming a key of branches or of memory accesses is enough to ask for them.
+static struct error *find_asked_mode(const struct report_options *options,
+                                     struct profile_request *ret)
+{
+    struct key_list named = {0};
+    TRY(error_context(parse_keys(options->sort, &named), "--sort"));
+    TRY(error_context(parse_keys(options->fields, &named), "--fields"));
+    *ret = (struct profile_request){.branches = options->branches == CHOICE_YES,
+                                    .accesses = options->memory_mode};
+    for (size_t i = 0; i < named.count; i++)
+        add_needs(ret, named.items[i]);
+    if (ret->branches && ret->accesses)
+        return error_usage("one report cannot show both branches and memory accesses");
+    if (ret->branches && options->branches == CHOICE_NO)
+        return error_usage("--no-branch-stack does not go with the keys of branches");
+    return NULL;
+}
+
+struct error *layout_check_keys(const struct report_options *options)
+{
+    struct profile_request asked;
+    return find_asked_mode(options, &asked);
+}
+
+static struct contents survey(struct recording_list recordings)
+{
+    struct contents contents = {0};
+    bool branches_give_callers = false;
+    for (size_t i = 0; i < recordings.count; i++) {
+        const struct header *header = recording_header(recordings.items[i]);
+        VECTOR_FOR_EACH(item, &header->events) {
+            const struct event *event = *item;
+            bool has_branches = event_samples(event, PERF_SAMPLE_BRANCH_STACK);
+            contents.has_stacks |=
+                event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+            contents.has_accesses |= event_samples(event, PERF_SAMPLE_DATA_SRC);
+            contents.has_branches |= has_branches;
+            branches_give_callers |=
+                has_branches && (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
+                                 event_samples(event, PERF_SAMPLE_STACK_USER));
+        }
+    }
+    contents.is_about_branches = contents.has_branches && !branches_give_callers;
+    return contents;
+}
+
+static struct error *settle_mode(struct layout *layout, const struct report_options *options,
+                                 struct recording_list recordings)
+{
+    struct profile_request *request = &layout->request;
+    TRY(find_asked_mode(options, request));
+    struct contents contents = survey(recordings);
+    const char *name = recording_name(recordings.items[0]);
+    if (request->branches && !contents.has_branches)
+        return error_new("%s holds no branches; record them with -b", name);
+    if (request->accesses && !contents.has_accesses)
+        return error_new("%s holds no memory accesses; record them with -d", name);
+    if (options->branches == CHOICE_AUTO && !request->accesses &&
+        !recording_options(recordings.items[0])->wall)
+        request->branches |= contents.is_about_branches;
+
+    bool has_stacks = contents.has_stacks && !request->branches;
+    layout->children = has_stacks && options->children != CHOICE_NO &&
+                       (!request->accesses || options->children == CHOICE_YES);
+    layout->graph = options->graph;
+    if (!has_stacks)
+        layout->graph.form = GRAPH_NONE;
+    request->stacks = layout->children || layout->graph.form != GRAPH_NONE;
+    return NULL;
+}
+
+static struct error *settle_keys(struct layout *layout, const struct report_options *options)
+{
+    struct key_list sort = {0};
+    struct key_list fields = {0};
+    const struct key *total = key_named("overhead_children");
+    const struct key *own = key_named("overhead");
+    bool has_own_fields = replaces_default(options->fields);
+    if (!replaces_default(options->sort) && (options->sort || !has_own_fields))
+        TRY(parse_keys(layout->request.branches   ? DEFAULT_BRANCH_KEYS
+                       : layout->request.accesses ? DEFAULT_MEMORY_KEYS
+                                                  : DEFAULT_KEYS,
+                       &sort));
+    TRY(parse_keys(options->sort, &sort));
+    if (!has_own_fields) {
+        if (layout->children)
+            add_key(&fields, total);
+        add_key(&fields, own);
+        // The shares come first, unless --sort gives them a place.
+        for (size_t i = 0; i < fields.count; i++) {
+            if (key_list_find(&sort, fields.items[i]) == sort.count)
+                add_key(&layout->criteria, fields.items[i]);
+        }
+        if (options->shows_samples)
+            add_key(&fields, key_named("sample"));
+        if (options->shows_period)
+            add_key(&fields, key_named("period"));
+    }
+    TRY(parse_keys(options->fields, &fields));
+    add_keys(&layout->columns, &fields);
+    add_keys(&layout->columns, &sort);
+    add_keys(&layout->criteria, &sort);
+    add_keys(&layout->criteria, &fields);
+    for (size_t i = 0; i < layout->columns.count; i++)
+        add_needs(&layout->request, layout->columns.items[i]);
+    return NULL;
+}
+
+static const char *only_value(const char *filter)
+{
+    return filter && !strchr(filter, ',') && !starts_with(filter, "file://") ? filter : NULL;
+}
+
+// The filters look at the sampled place, so callers and branches can still be anywhere.
+static void hide_filtered_columns(struct layout *layout, const struct filter_options *filter)
+{
+    bool rows_are_places = !layout->children && !layout->request.branches;
+    bool keeps_a_key = false;
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        const struct key *key = layout->columns.items[i];
+        if (key == key_named("comm"))
+            layout->only_values[i] = only_value(filter->comms);
+        else if (key == key_named("dso") && rows_are_places)
+            layout->only_values[i] = only_value(filter->dsos);
+        else if (key == key_named("symbol") && rows_are_places)
+            layout->only_values[i] = only_value(filter->symbols);
+        keeps_a_key |= !key_is_sum(key) && !layout->only_values[i];
+    }
+    if (!keeps_a_key)
+        memset(layout->only_values, 0, sizeof layout->only_values);
+}
+
+static void settle_graph(struct layout *layout, const struct report_options *options)
+{
+    struct graph_options *graph = &layout->graph;
+    if (graph->order == ORDER_AUTO)
+        graph->order = layout->children ? ORDER_CALLER : ORDER_CALLEE;
+    if (!graph->has_threshold)
+        graph->threshold =
+            options->has_percent_limit ? options->percent_limit : DEFAULT_GRAPH_THRESHOLD;
+    if (graph->form != GRAPH_NONE)
+        add_needs(&layout->request, key_of_graph_nodes(graph->key));
+    layout->graph_omits_root =
+        !options->fields && options->sort && starts_with(options->sort, "sym");
+}
+
+struct error *layout_settle(const struct report_options *options, struct recording_list recordings,
+                            struct layout *ret)
+{
+    *ret = (struct layout){0};
+    TRY(settle_mode(ret, options, recordings));
+    TRY(settle_keys(ret, options));
+    hide_filtered_columns(ret, &recording_options(recordings.items[0])->filter);
+    settle_graph(ret, options);
+    return NULL;
+}

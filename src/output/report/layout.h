@@ -1,0 +1,31 @@
+// What a report shows, settled from its options and from what the recordings hold.
+#pragma once
+
+#include "output/report/keys.h"
+
+// More than there are keys, and no list holds a key twice.
+#define MAX_KEYS 32
+
+struct key_list {
+    const struct key *items[MAX_KEYS];
+    size_t count;
+};
+
+struct layout {
+    struct key_list columns;  // From left to right.
+    struct key_list criteria; // The same keys, in the order that sorts the rows.
+    // For each column, NULL or the one value that a filter leaves it. Such a column is not shown.
+    const char *only_values[MAX_KEYS];
+    struct profile_request request;
+    bool children;
+    struct graph_options graph; // With its order and threshold settled.
+    bool graph_omits_root;      // The row already names it.
+};
+
+// Needs no recording, so that a mistake is refused before any input is read.
+MUST_USE struct error *layout_check_keys(const struct report_options *options);
+MUST_USE struct error *layout_settle(const struct report_options *options,
+                                     struct recording_list recordings, struct layout *ret);
+
+// The index of the key, or the list's count.
+size_t key_list_find(const struct key_list *list, const struct key *key);

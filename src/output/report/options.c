@@ -1,0 +1,67 @@
+#include "output/report/options.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+// The index of the word that `typed` begins, or -1.
+static int find_word(const char *typed, const char *const *words)
+{
+    for (int i = 0; words[i]; i++) {
+        if (starts_with(words[i], typed))
+            return i;
+    }
+    return -1;
+}
+
+static bool take_word(struct graph_options *options, const char *typed)
+{
+    static const char *const forms[] = {"graph", "fractal", "flat", "folded", "none", NULL};
+    static const char *const orders[] = {"caller", "callee", NULL};
+    static const char *const keys[] = {"function", "address", "srcline", NULL};
+    static const char *const values[] = {"percent", "period", "count", NULL};
+    int found = -1;
+    if ((found = find_word(typed, forms)) >= 0)
+        options->form = (enum graph_form)found;
+    else if ((found = find_word(typed, orders)) >= 0)
+        options->order = (enum graph_order)(ORDER_CALLER + found);
+    else if ((found = find_word(typed, keys)) >= 0)
+        options->key = (enum graph_key)found;
+    else if ((found = find_word(typed, values)) >= 0)
+        options->value = (enum graph_value)found;
+    return found >= 0;
+}
+
+static struct error *take_threshold(struct graph_options *options, const char *typed)
+{
+    char *end = NULL;
+    options->has_threshold = true;
+    options->threshold = strtod(typed, &end);
+    if (end == typed || (*end && strcmp(end, "%") != 0) || options->threshold > 100)
+        return error_usage("the threshold '%s' is not a percentage from 0 to 100", typed);
+    return NULL;
+}
+
+struct error *graph_options_parse(struct graph_options *options, const char *text)
+{
+    AUTO_FREE char *copy = strdup(text);
+    TRY_ALLOC(copy);
+    unsigned numbers = 0;
+    char *rest = NULL;
+    for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
+        if (isdigit((unsigned char)*word) || *word == '.') {
+            if (numbers++ == 0)
+                TRY(take_threshold(options, word));
+            else if (numbers > 2 || !parse_unsigned(word, &options->print_limit))
+                return error_usage("'%s' is not a limit on the number of branches", word);
+        } else if (strcmp(word, "branch") == 0) {
+            return error_usage("perf's 'branch' is not supported");
+        } else if (!take_word(options, word)) {
+            return error_usage("'%s' is not a form (graph, fractal, flat, folded, none), an order "
+                               "(caller, callee), a key (function, address, srcline), a value "
+                               "(percent, period, count) or a number",
+                               word);
+        }
+    }
+    return NULL;
+}

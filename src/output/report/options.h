@@ -1,0 +1,67 @@
+// What a report is asked to show.
+#pragma once
+
+#include "base/error.h"
+#include "output/text_style.h"
+
+enum choice {
+    CHOICE_AUTO, // As suits the recording.
+    CHOICE_NO,
+    CHOICE_YES,
+};
+
+enum graph_form {
+    GRAPH_TREE,
+    GRAPH_FRACTAL, // A tree whose shares are of each node's parent.
+    GRAPH_FLAT,
+    GRAPH_FOLDED,
+    GRAPH_NONE,
+};
+
+enum graph_order {
+    ORDER_AUTO,
+    ORDER_CALLER, // Outermost first.
+    ORDER_CALLEE,
+};
+
+// What tells the nodes of a graph apart.
+enum graph_key {
+    GRAPH_BY_FUNCTION,
+    GRAPH_BY_ADDRESS,
+    GRAPH_BY_LINE,
+};
+
+enum graph_value {
+    GRAPH_PERCENT,
+    GRAPH_PERIOD,
+    GRAPH_COUNT,
+};
+
+struct graph_options {
+    enum graph_form form;
+    enum graph_order order;
+    enum graph_key key;
+    enum graph_value value;
+    bool has_threshold;
+    double threshold;     // In percent.
+    uint64_t print_limit; // The most branches of a node, or 0.
+};
+
+// All zeros is the default report.
+struct report_options {
+    const char *sort, *fields; // Each is NULL or a list of keys, as for --sort and --fields.
+    const char *separator;     // NULL for columns.
+    enum choice children, group, branches;
+    bool memory_mode;
+    bool shows_samples, shows_period;
+    bool is_relative; // Shares are of what passed the filters.
+    bool is_quiet;    // Rows alone.
+    bool shows_header, shows_full_header;
+    bool has_percent_limit;
+    double percent_limit;
+    struct graph_options graph;
+    struct text_style style;
+};
+
+// Applies the words of perf's -g, such as "graph,0.5,caller".
+MUST_USE struct error *graph_options_parse(struct graph_options *options, const char *text);

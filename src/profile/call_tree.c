@@ -1,0 +1,132 @@
+#include "profile/call_tree.h"
+
+#include "base/sort.h"
+
+static ALWAYS_INLINE void add_sums(struct call_sums *to, struct call_sums more)
+{
+    to->samples += more.samples;
+    to->weight += more.weight;
+}
+
+static bool heavier(const struct call_node *a, const struct call_node *b)
+{
+    return (COMPARE(b->total.weight, a->total.weight) ?: COMPARE(a->label, b->label)) < 0;
+}
+DEFINE_SORT(sort_branches, struct call_node, heavier)
+
+static struct error *plant_root(struct call_tree *tree, const struct histogram *histogram,
+                                uint32_t row)
+{
+    const struct profile_entry *entries =
+        histogram->request.profile->entries.items + histogram->first_entry;
+    size_t first = row ? histogram->path_ends.items[row - 1] : 0;
+    struct call_node root = {.path_count = histogram->path_ends.items[row] - first};
+    TRY_ALLOC(vector_reserve(&tree->paths, root.path_count + 1) &&
+              vector_reserve(&tree->spare_paths, root.path_count + 1));
+    for (size_t i = 0; i < root.path_count; i++) {
+        struct histogram_path path = histogram->paths.items[first + i];
+        size_t start = path.entry ? histogram->label_ends.items[path.entry - 1] : 0;
+        tree->paths.items[i] = (struct call_path){
+            histogram->labels.items + start + path.skipped,
+            histogram->labels.items + histogram->label_ends.items[path.entry],
+            {entries[path.entry].samples, entries[path.entry].weight},
+        };
+        add_sums(&root.total, tree->paths.items[i].sums);
+    }
+    tree->nodes.count = 0;
+    TRY_ALLOC(vector_push(&tree->nodes, root));
+    return NULL;
+}
+
+// Makes a branch for each next label of the node's paths.
+static struct error *sum_branches(struct call_tree *tree, uint32_t parent)
+{
+    struct call_node *node = &tree->nodes.items[parent];
+    const struct call_path *paths = tree->paths.items + node->first_path;
+    tree->branches.count = 0;
+    for (const struct call_path *path = paths; path < paths + node->path_count; path++) {
+        if (path->next == path->end) {
+            add_sums(&node->own, path->sums);
+            continue;
+        }
+        uint32_t label = *path->next;
+        TRY_ALLOC(label < tree->branch_of_label.count ||
+                  vector_resize(&tree->branch_of_label, (size_t)label + 1));
+        uint32_t *branch_plus_1 = &tree->branch_of_label.items[label];
+        if (!*branch_plus_1) {
+            TRY_ALLOC(vector_push(&tree->branches, (struct call_node){label, parent}));
+            *branch_plus_1 = (uint32_t)tree->branches.count;
+        }
+        struct call_node *branch = &tree->branches.items[*branch_plus_1 - 1];
+        add_sums(&branch->total, path->sums);
+        branch->path_count++;
+    }
+    return NULL;
+}
+
+static void drop_light_branches(struct call_tree *tree, const struct call_node *node,
+                                struct call_threshold threshold)
+{
+    double least = threshold.share * (double)(node->total.weight - node->own.weight);
+    size_t kept = 0;
+    VECTOR_FOR_EACH(branch, &tree->branches) {
+        tree->branch_of_label.items[branch->label] = 0;
+        if (branch->total.weight >= threshold.weight && (double)branch->total.weight >= least)
+            tree->branches.items[kept++] = *branch;
+    }
+    tree->branches.count = kept;
+}
+
+// Moves the paths of each branch together, one label further on, and drops the others.
+static void share_out_paths(struct call_tree *tree, const struct call_node *node)
+{
+    size_t kept = 0;
+    for (uint32_t i = 0; i < tree->branches.count; i++) {
+        struct call_node *branch = &tree->branches.items[i];
+        tree->branch_of_label.items[branch->label] = i + 1;
+        branch->first_path = kept;
+        kept += branch->path_count;
+    }
+    struct call_path *paths = tree->paths.items + node->first_path;
+    // One branch keeps its paths in their order, so they can be moved in place.
+    struct call_path *moved = tree->branches.count > 1 ? tree->spare_paths.items : paths;
+    for (size_t i = 0; kept && i < node->path_count; i++) {
+        struct call_path path = paths[i];
+        uint32_t branch = path.next < path.end ? tree->branch_of_label.items[*path.next++] : 0;
+        if (branch)
+            moved[tree->branches.items[branch - 1].first_path++] = path;
+    }
+    if (moved != paths)
+        memcpy(paths, moved, kept * sizeof *paths);
+    VECTOR_FOR_EACH(branch, &tree->branches) {
+        tree->branch_of_label.items[branch->label] = 0;
+        branch->first_path = node->first_path + (branch->first_path - branch->path_count);
+    }
+}
+
+struct error *call_tree_build(struct call_tree *tree, const struct histogram *histogram,
+                              uint32_t row, struct call_threshold threshold)
+{
+    TRY(plant_root(tree, histogram, row));
+    for (uint32_t parent = 0; parent < tree->nodes.count; parent++) {
+        TRY(sum_branches(tree, parent));
+        struct call_node *node = &tree->nodes.items[parent];
+        drop_light_branches(tree, node, threshold);
+        TRY_ALLOC(sort_branches(tree->branches.items, tree->branches.count));
+        share_out_paths(tree, node);
+        node->first_child = (uint32_t)tree->nodes.count;
+        node->child_count = (uint32_t)tree->branches.count;
+        VECTOR_FOR_EACH(branch, &tree->branches)
+            TRY_ALLOC(vector_push(&tree->nodes, *branch));
+    }
+    return NULL;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+    vector_free(&tree->nodes);
+    vector_free(&tree->paths);
+    vector_free(&tree->spare_paths);
+    vector_free(&tree->branches);
+    vector_free(&tree->branch_of_label);
+}

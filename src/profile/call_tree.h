@@ -1,0 +1,42 @@
+// The paths of one row of a histogram, joined into a tree.
+//
+// The tree grows from the root by splitting the paths on their next label. So a branch that is too
+// light to be shown is never built.
+#pragma once
+
+#include "profile/histogram.h"
+
+struct call_sums {
+    uint64_t samples, weight;
+};
+
+struct call_node {
+    uint32_t label, parent;
+    uint32_t first_child, child_count; // Heaviest first.
+    struct call_sums total;
+    struct call_sums own; // Of the paths that end here.
+    size_t first_path, path_count;
+};
+
+// A node is left out if it is lighter than either.
+struct call_threshold {
+    uint64_t weight;
+    double share; // Of the weight that goes on past its parent, from 0 to 1.
+};
+
+struct call_path {
+    const uint32_t *next, *end; // Labels.
+    struct call_sums sums;
+};
+
+// All zeros to begin with. Its memory serves one row after another.
+struct call_tree {
+    VECTOR(struct call_node) nodes; // The root, which has no label, comes first.
+    VECTOR(struct call_path) paths, spare_paths;
+    VECTOR(struct call_node) branches;
+    VECTOR(uint32_t) branch_of_label; // Plus 1, or 0.
+};
+
+MUST_USE struct error *call_tree_build(struct call_tree *tree, const struct histogram *histogram,
+                                       uint32_t row, struct call_threshold threshold);
+void call_tree_free(struct call_tree *tree);

@@ -1,0 +1,194 @@
+#include "profile/histogram.h"
+
+#include "base/map.h"
+
+struct row_key {
+    uint32_t thread, frame, detail; // Classes.
+};
+
+#define HASH_ROW_KEY(key) hash_pair((uint64_t)(key).thread << 32 | (key).frame, (key).detail)
+#define EQUAL_ROW_KEYS(a, b)                                                                       \
+    ((a).frame == (b).frame && (a).thread == (b).thread && (a).detail == (b).detail)
+DEFINE_MAP(rows_by_key, struct row_key, uint32_t, HASH_ROW_KEY, EQUAL_ROW_KEYS)
+
+struct first_row {
+    uint32_t thread, detail; // Classes.
+    uint32_t row_plus_1;
+};
+
+struct row_state {
+    uint64_t last_visit;
+    size_t path_count;
+};
+
+struct visit {
+    uint32_t row, skipped;
+};
+
+struct row_finder {
+    // Most classes of frames have just one row, so only further rows go into the map.
+    VECTOR(struct first_row) first_rows;
+    struct rows_by_key other_rows;
+    VECTOR(struct row_state) states;
+    uint64_t visit_count;
+    VECTOR(uint32_t) stack;      // The frames of the last entry, in the direction of paths.
+    VECTOR(struct visit) visits; // Its rows, the sampled one first.
+};
+
+static bool add_row(struct histogram *histogram, const struct profile_entry *entry, uint32_t frame)
+{
+    return vector_push(&histogram->rows,
+                       (struct histogram_row){entry->thread, frame, entry->detail, 0}) &&
+           vector_push(&histogram->finder->states, (struct row_state){0}) &&
+           vector_resize(&histogram->sums, histogram->sums.count + histogram->request.event_count);
+}
+
+// PROFILE_NONE without memory.
+static ALWAYS_INLINE uint32_t find_row(struct histogram *histogram,
+                                       const struct profile_entry *entry, uint32_t frame)
+{
+    const struct histogram_request *request = &histogram->request;
+    struct row_key key = {request->thread_classes[entry->thread], request->frame_classes[frame],
+                          request->detail_classes[(uint32_t)(entry->detail + 1)]};
+    struct first_row *first = &histogram->finder->first_rows.items[key.frame];
+    uint32_t *row_plus_1 = &first->row_plus_1;
+    if (!*row_plus_1)
+        *first = (struct first_row){key.thread, key.detail, 0};
+    else if (first->thread != key.thread || first->detail != key.detail)
+        row_plus_1 = rows_by_key_insert(&histogram->finder->other_rows, key, NULL);
+    if (!row_plus_1 || (!*row_plus_1 && !add_row(histogram, entry, frame)))
+        return PROFILE_NONE;
+    if (!*row_plus_1)
+        *row_plus_1 = (uint32_t)histogram->rows.count;
+    return *row_plus_1 - 1;
+}
+
+static ALWAYS_INLINE bool visit_row(struct histogram *histogram, const struct profile_entry *entry,
+                                    uint32_t frame, uint32_t skipped)
+{
+    struct row_finder *finder = histogram->finder;
+    uint32_t row = find_row(histogram, entry, frame);
+    if (row == PROFILE_NONE)
+        return false;
+    if (finder->states.items[row].last_visit == finder->visit_count)
+        return true;
+    finder->states.items[row].last_visit = finder->visit_count;
+    return vector_push(&finder->visits, (struct visit){row, skipped});
+}
+
+static bool unfold_stack(struct histogram *histogram, uint32_t node)
+{
+    const struct profile_node *nodes = histogram->request.profile->nodes.items;
+    __typeof__(histogram->finder->stack) *stack = &histogram->finder->stack;
+    for (stack->count = 0; node != PROFILE_NONE; node = nodes[node].caller) {
+        if (!vector_push(stack, nodes[node].frame))
+            return false;
+    }
+    for (size_t i = 0; histogram->request.outermost_first && i < stack->count / 2; i++) {
+        uint32_t inner = stack->items[i];
+        stack->items[i] = stack->items[stack->count - 1 - i];
+        stack->items[stack->count - 1 - i] = inner;
+    }
+    return true;
+}
+
+// Fills the finder's stack and visits.
+static struct error *visit_entry(struct histogram *histogram, const struct profile_entry *entry)
+{
+    struct row_finder *finder = histogram->finder;
+    finder->visit_count++;
+    finder->visits.count = 0;
+    TRY_ALLOC(unfold_stack(histogram, entry->stack) &&
+              visit_row(histogram, entry, entry->place, 0));
+    for (uint32_t i = 0; histogram->request.with_callers && i < finder->stack.count; i++)
+        TRY_ALLOC(visit_row(histogram, entry, finder->stack.items[i], i));
+    return NULL;
+}
+
+static struct error *sum_event(struct histogram *histogram, size_t member)
+{
+    const struct histogram_request *request = &histogram->request;
+    struct row_finder *finder = histogram->finder;
+    struct entry_range range = profile_entries_of(request->profile, request->events[member]);
+    for (const struct profile_entry *entry = range.begin; entry < range.end; entry++) {
+        TRY(visit_entry(histogram, entry));
+        VECTOR_FOR_EACH(visit, &finder->visits) {
+            struct row_sums *sums =
+                &histogram->sums.items[visit->row * request->event_count + member];
+            sums->total += entry->weight;
+            if (visit == finder->visits.items) {
+                sums->samples += entry->samples;
+                sums->weight += entry->weight;
+            }
+            if (member == 0) {
+                uint32_t *longest = &histogram->rows.items[visit->row].longest_path;
+                *longest = MAXIMUM(*longest, (uint32_t)finder->stack.count - visit->skipped);
+                finder->states.items[visit->row].path_count++;
+            }
+        }
+    }
+    return NULL;
+}
+
+struct error *histogram_build(const struct histogram_request *request, struct histogram *ret)
+{
+    *ret = (struct histogram){.request = *request};
+    TRY_ALLOC(ret->finder = calloc(1, sizeof *ret->finder));
+    TRY_ALLOC(vector_resize(&ret->finder->first_rows, request->profile->frames.count));
+    for (size_t member = 0; member < request->event_count; member++)
+        TRY(sum_event(ret, member));
+    return NULL;
+}
+
+struct error *histogram_keep_paths(struct histogram *histogram, uint64_t least_total,
+                                   const uint32_t *frame_labels)
+{
+    const struct profile *profile = histogram->request.profile;
+    struct row_finder *finder = histogram->finder;
+    // Each end begins as its row's start, and moves on as the paths arrive.
+    size_t path_count = 0;
+    for (uint32_t row = 0; row < histogram->rows.count; row++) {
+        TRY_ALLOC(vector_push(&histogram->path_ends, path_count));
+        if (histogram_sums(histogram, row)->total < least_total)
+            finder->states.items[row].path_count = 0;
+        path_count += finder->states.items[row].path_count;
+    }
+    TRY_ALLOC(vector_resize(&histogram->paths, path_count));
+
+    struct entry_range range = profile_entries_of(profile, histogram->request.events[0]);
+    histogram->first_entry = (size_t)(range.begin - profile->entries.items);
+    for (const struct profile_entry *entry = range.begin; entry < range.end; entry++) {
+        TRY(visit_entry(histogram, entry));
+        bool is_needed = false;
+        VECTOR_FOR_EACH(visit, &finder->visits) {
+            if (!finder->states.items[visit->row].path_count)
+                continue;
+            is_needed = true;
+            histogram->paths.items[histogram->path_ends.items[visit->row]++] =
+                (struct histogram_path){(uint32_t)(entry - range.begin), visit->skipped};
+        }
+        for (size_t i = 0; is_needed && i < finder->stack.count; i++)
+            TRY_ALLOC(vector_push(&histogram->labels, frame_labels[finder->stack.items[i]]));
+        TRY_ALLOC(vector_push(&histogram->label_ends, histogram->labels.count));
+    }
+    return NULL;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    struct row_finder *finder = histogram->finder;
+    if (finder) {
+        vector_free(&finder->first_rows);
+        rows_by_key_free(&finder->other_rows);
+        vector_free(&finder->states);
+        vector_free(&finder->stack);
+        vector_free(&finder->visits);
+        free(MOVE(histogram->finder));
+    }
+    vector_free(&histogram->rows);
+    vector_free(&histogram->sums);
+    vector_free(&histogram->paths);
+    vector_free(&histogram->path_ends);
+    vector_free(&histogram->labels);
+    vector_free(&histogram->label_ends);
+}

@@ -1,0 +1,62 @@
+// A profile's entries, summed into rows.
+//
+// The caller puts threads, frames and details into classes. A row is one class of each kind.
+#pragma once
+
+#include "profile/profile.h"
+
+struct histogram_request {
+    const struct profile *profile;
+    const uint32_t *events; // Summed side by side. Paths are kept for the first alone.
+    size_t event_count;
+    // By index in the profile, but for details: by index plus 1, with "none" first.
+    const uint32_t *thread_classes, *frame_classes, *detail_classes;
+    // A sample also counts, once, in the total of each row that its stack passes through.
+    bool with_callers;
+    bool outermost_first; // The direction of paths.
+};
+
+struct histogram_row {
+    uint32_t thread, frame, detail; // One member of each class.
+    uint32_t longest_path;
+};
+
+struct row_sums {
+    uint64_t samples, weight; // Its own.
+    uint64_t total;           // With what it called.
+};
+
+// The part of an entry's stack that belongs to a row. For the row that was sampled it is the whole.
+// For any other it begins at the row's first frame.
+struct histogram_path {
+    uint32_t entry, skipped;
+};
+
+struct histogram {
+    struct histogram_request request;
+    VECTOR(struct histogram_row) rows;
+    VECTOR(struct row_sums) sums; // For each row, those of each event.
+
+    // After histogram_keep_paths().
+    VECTOR(struct histogram_path) paths;
+    VECTOR(size_t) path_ends;  // By row.
+    VECTOR(uint32_t) labels;   // Those of each stack in turn.
+    VECTOR(size_t) label_ends; // By entry, counted from `first_entry`.
+    size_t first_entry;
+
+    struct row_finder *finder;
+};
+
+// Borrows what the request points at. Free `ret` after an error too.
+MUST_USE struct error *histogram_build(const struct histogram_request *request,
+                                       struct histogram *ret);
+void histogram_free(struct histogram *histogram);
+
+static inline const struct row_sums *histogram_sums(const struct histogram *histogram, uint32_t row)
+{
+    return &histogram->sums.items[row * histogram->request.event_count];
+}
+
+// Keeps the paths of the rows whose total is at least `least_total`, as strings of labels.
+MUST_USE struct error *histogram_keep_paths(struct histogram *histogram, uint64_t least_total,
+                                            const uint32_t *frame_labels);

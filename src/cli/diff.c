@@ -1,4 +1,196 @@
-#include "cli/commands.h"
+#include "output/diff/diff.h"
 
-// UNWRITTEN
-const struct command diff_command = {.name = "diff", .summary = ""};
+#include <errno.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/pager.h"
+#include "cli/pending_output.h"
+#include "cli/terminal.h"
+#include "output/flame/differential.h"
+
+#define DEFAULT_PERCENT_LIMIT 0.5
+#define MOST_FAILURES_NAMED 5
+
+enum {
+    OPTION_FAIL_ABOVE = 1,
+    OPTION_JSON,
+    OPTION_OUTPUT,
+    OPTION_FORCE,
+    OPTION_PERCENT_LIMIT,
+    OPTION_STDIO
+};
+
+static const struct option_spec diff_options[] = {
+    {OPTION_FAIL_ABOVE, 0, "fail-above", VALUE_REQUIRED, "PERCENT",
+     "exit with 4 if a function grew, beyond noise, by more than this share of OLD's total"},
+    {OPTION_JSON, 0, "json", VALUE_NONE, NULL, "print every function, as JSON"},
+    {OPTION_OUTPUT, 'o', "output", VALUE_REQUIRED, "FILE",
+     "also draw a differential flame graph, as FILE.svg or FILE.html"},
+    {OPTION_FORCE, 'f', "force", VALUE_NONE, NULL, "replace that file if it exists"},
+    {OPTION_PERCENT_LIMIT, 0, "percent-limit", VALUE_REQUIRED, "PERCENT",
+     "leave out functions that are within noise and under this share on both sides (default: 0.5)"},
+    {OPTION_STDIO, 0, "stdio", VALUE_NONE},
+    {0},
+};
+
+struct diff_run {
+    struct paged_text paged;
+    struct inputs inputs;
+    struct diff_options options;
+    struct pager_choices pager;
+    const char *picture;
+    bool wants_json, wants_inlined, may_replace;
+    struct comparison comparison;
+    struct buffer text;
+};
+
+static void diff_run_free(struct diff_run *run)
+{
+    comparison_free(&run->comparison);
+    buffer_free(&run->text);
+    inputs_free(&run->inputs);
+}
+
+static struct error *take_option(struct diff_run *run, const struct parsed_option *option)
+{
+    switch (option->id) {
+    case OPTION_FAIL_ABOVE:
+        run->options.has_threshold = true;
+        return option_percent(option, &run->options.threshold);
+    case OPTION_JSON:
+        run->wants_json = true;
+        return NULL;
+    case OPTION_OUTPUT:
+        run->picture = option->value;
+        if (!ends_with(run->picture, ".svg") && !ends_with(run->picture, ".html"))
+            return option_error(option, error_usage("the name must end in .svg or .html"));
+        return NULL;
+    case OPTION_FORCE:
+        run->may_replace = true;
+        return NULL;
+    case OPTION_PERCENT_LIMIT:
+        return option_percent(option, &run->options.percent_limit);
+    case OPTION_STDIO:
+        return NULL;
+    default:
+        // Off unless asked for: if one build lacks debug information, its inlined functions would
+        // seem to have gone.
+        run->wants_inlined |= !compare_optional_strings(option->spec->name, "inline");
+        return pager_owns_option(option) ? pager_take_option(&run->pager, option)
+                                         : inputs_take_option(&run->inputs, option);
+    }
+}
+
+static struct error *open_sides(struct diff_run *run, const struct arguments *arguments)
+{
+    size_t count = 0;
+    char **paths = arguments_operands(arguments, &count);
+    if (count != SIDE_COUNT)
+        return error_usage("diff takes two recordings: perfmill diff OLD NEW");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        TRY_ALLOC(vector_push(&run->inputs.paths, paths[side]));
+    return inputs_open(&run->inputs, SIDE_COUNT);
+}
+
+static struct flame_side flame_side(const struct compared_side *side)
+{
+    return (struct flame_side){side->recording, &side->profile, side->event};
+}
+
+// The picture's file is begun first, so that a name that cannot be had is refused at once.
+static struct error *compare(struct diff_run *run)
+{
+    SCOPED(pending_output_discard) struct pending_output output = {0};
+    struct output_request request = {run->picture, inputs_list(&run->inputs), run->may_replace};
+    if (run->picture)
+        TRY(pending_output_begin(&output, &request));
+    TRY(comparison_make(run->inputs.recordings.items, run->wants_inlined, &run->comparison));
+    if (!run->picture)
+        return NULL;
+    struct flame_sides sides = {flame_side(&run->comparison.sides[SIDE_OLD]),
+                                flame_side(&run->comparison.sides[SIDE_NEW])};
+    TRY(ends_with(run->picture, ".svg") ? write_differential_svg(&sides, &output.to)
+                                        : write_differential_html(&sides, &output.to));
+    return pending_output_publish(&output);
+}
+
+static struct error *write_text(struct paged_text *paged, const struct destination *to)
+{
+    return file_write(to->fd, to->name,
+                      buffer_span(&CONTAINER_OF(paged, struct diff_run, paged)->text));
+}
+
+// Names those whose own cost changed most: their callers only grew with them.
+static struct error *tell_failures(const struct diff_run *run, int *status)
+{
+    const struct comparison *comparison = &run->comparison;
+    AUTO_FREE uint32_t *ranked = comparison_rank(comparison, COST_SELF);
+    TRY_ALLOC(ranked);
+    SCOPED(buffer_free) struct buffer names = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->functions.count; i++) {
+        const struct compared_function *function = &comparison->functions.items[ranked[i]];
+        if (comparison_exceeds(comparison, function, run->options.threshold) &&
+            count++ < MOST_FAILURES_NAMED)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", function->name);
+    }
+    if (count > MOST_FAILURES_NAMED)
+        buffer_printf(&names, " and %zu more", count - MOST_FAILURES_NAMED);
+    if (count) {
+        terminal_message("grew by more than %g%% of OLD's total: %s", run->options.threshold,
+                         buffer_string(&names));
+        *status = EXIT_THRESHOLD;
+    }
+    return NULL;
+}
+
+static struct error *run_diff(struct arguments *arguments, int *status)
+{
+    SCOPED(diff_run_free)
+    struct diff_run run = {{write_text}, .options.percent_limit = DEFAULT_PERCENT_LIMIT};
+    for (struct parsed_option option;;) {
+        TRY(arguments_next(arguments, &option));
+        if (!option.id)
+            break;
+        TRY(take_option(&run, &option));
+    }
+    run.options.style = pager_style(&run.pager);
+    TRY(open_sides(&run, arguments));
+    TRY(compare(&run));
+    TRY((run.wants_json ? diff_json : diff_text)(&run.comparison, &run.options, &run.text));
+    // A reader that stops early, such as head, must not turn a failure into a success.
+    OWNED(error) *error = pager_show(&run.pager, &run.paged);
+    if (error && error->errnum != EPIPE)
+        return MOVE(error);
+    *status = inputs_conclude(&run.inputs);
+    return run.options.has_threshold ? tell_failures(&run, status) : NULL;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Show what got slower or faster between two recordings",
+    .usage = "OLD NEW [OPTIONS]",
+    .description =
+        "Ranks functions by the change in their own cost and in their total cost. Functions are "
+        "matched by name, so the program may have been rebuilt. Costs are sums of periods, so the "
+        "rates may differ, but the event may not. Both runs should do the same amount of work.\n\n"
+        "A change is marked as noise unless an exact Poisson test, with Bonferroni's correction "
+        "for the number of functions, gives p < 0.01. That covers the noise of sampling, and not "
+        "that of a busy machine: leave room for it in --fail-above.\n\n"
+        "Inlined functions count as part of their callers, unless --inline is given.",
+    .option_tables = (const struct option_spec *const[]){diff_options, input_sample_options,
+                                                         pager_options, NULL},
+    .unsupported = "-b --baseline-only --compute -D --dump-raw-trace -F --formula -m --modules "
+                   "--order -p --period -q --quiet -s --sort -t --field-separator -v --verbose "
+                   "--cycles-hist --percentage --stream",
+    .examples =
+        (const struct example[]){
+            {"perfmill diff perf.data.old perf.data", "Compare the last two recordings"},
+            {"perfmill diff main.data branch.data --fail-above 5", "Fail a CI job on a regression"},
+            {"perfmill diff old.data new.data -o diff.html", "See the change as a flame graph"},
+            {0},
+        },
+    .run = run_diff,
+};

@@ -1,0 +1,28 @@
+// A comparison as text and as JSON.
+#pragma once
+
+#include "output/text_style.h"
+#include "profile/comparison.h"
+
+struct diff_options {
+    double percent_limit; // The text leaves out functions with a smaller share on both sides.
+    bool has_threshold;
+    double threshold; // Of --fail-above.
+    struct text_style style;
+};
+
+MUST_USE struct error *diff_text(const struct comparison *comparison,
+                                 const struct diff_options *options, struct buffer *out);
+MUST_USE struct error *diff_json(const struct comparison *comparison,
+                                 const struct diff_options *options, struct buffer *out);
+
+static inline const char *verdict_word(enum verdict verdict)
+{
+    return verdict == VERDICT_GREW ? "grew" : verdict == VERDICT_SHRANK ? "shrank" : "noise";
+}
+
+static inline const struct profile_event *compared_event(const struct comparison *comparison,
+                                                         enum side side)
+{
+    return &comparison->sides[side].profile.events.items[comparison->sides[side].event];
+}

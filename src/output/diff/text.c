@@ -1,0 +1,159 @@
+#include "output/diff/diff.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+
+#define WEIGHT_WIDTH 9
+// Below this, the shares of each side give way to the names.
+#define WIDTH_FOR_SHARES 100
+
+// All weights of a comparison are in one unit, so that they can be compared at a glance.
+struct unit {
+    const char *name;
+    double size;
+    int decimals;
+};
+
+struct printer {
+    const struct comparison *comparison;
+    const struct diff_options *options;
+    struct unit unit;
+    struct buffer *out;
+};
+
+static struct unit choose_unit(const struct comparison *comparison)
+{
+    static const struct unit times[] = {{"ms", 1e6, 1}, {"s", 1e9, 2}, {"h", 3.6e12, 3}};
+    static const struct unit counts[] = {{"", 1, 0}, {"M", 1e6, 2}, {"G", 1e9, 2}, {"T", 1e12, 2}};
+    bool is_time = event_counts_time(compared_event(comparison, SIDE_OLD)->event);
+    const struct unit *unit = is_time ? times : counts;
+    const struct unit *last = is_time ? &times[COUNT_OF(times) - 1] : &counts[COUNT_OF(counts) - 1];
+    const struct amount *wholes = comparison->whole.sides;
+    double largest = (double)MAXIMUM(wholes[SIDE_OLD].weight, wholes[SIDE_NEW].weight);
+    while (unit < last && largest >= 10 * unit[1].size)
+        unit++;
+    return *unit;
+}
+
+static void print_weight(const struct printer *printer, double weight, bool is_signed, int width)
+{
+    const struct unit *unit = &printer->unit;
+    int room = MAXIMUM(width - (int)strlen(unit->name), 0);
+    buffer_printf(printer->out, is_signed ? " %+*.*f%s" : " %*.*f%s", room, unit->decimals,
+                  weight / unit->size, unit->name);
+}
+
+static void print_side(const struct printer *printer, enum side side)
+{
+    const struct amount *whole = &printer->comparison->whole.sides[side];
+    buffer_text(printer->out, side == SIDE_OLD ? "# OLD: " : "# NEW: ");
+    text_printable(printer->out, recording_name(printer->comparison->sides[side].recording));
+    buffer_char(printer->out, ',');
+    print_weight(printer, (double)whole->weight, false, 0);
+    buffer_text(printer->out, " of ");
+    text_printable(printer->out, compared_event(printer->comparison, side)->name);
+    buffer_printf(printer->out, " in %" PRIu64 " samples\n", whole->samples);
+}
+
+static void print_summary(const struct printer *printer)
+{
+    const struct comparison *comparison = printer->comparison;
+    print_side(printer, SIDE_OLD);
+    print_side(printer, SIDE_NEW);
+    double percent = comparison_growth_percent(comparison, &comparison->whole);
+    buffer_printf(printer->out,
+                  "# In all, NEW has %.2f%% %s than OLD, which is %s sampling noise.\n",
+                  fabs(percent), percent < 0 ? "less" : "more",
+                  comparison->whole.verdict == VERDICT_NOISE ? "within" : "beyond");
+    buffer_printf(
+        printer->out,
+        "#\n# Change is NEW minus OLD: a plus means that NEW costs more.\n"
+        "# Noise is p >= %g by an exact Poisson test, Bonferroni-corrected (%zu tests).\n",
+        COMPARISON_FALSE_ALARMS, comparison->test_count);
+}
+
+static bool shows_shares(const struct printer *printer)
+{
+    unsigned width = printer->options->style.width;
+    return !width || width >= WIDTH_FOR_SHARES;
+}
+
+static double share_of(const struct printer *printer, const struct change *change, enum side side)
+{
+    return percent_of(change->sides[side].weight, printer->comparison->whole.sides[side].weight);
+}
+
+static void print_row(const struct printer *printer, const struct compared_function *function,
+                      const struct change *change)
+{
+    struct buffer *out = printer->out;
+    struct text_style style = printer->options->style;
+    enum colour colour = change->verdict == VERDICT_GREW     ? COLOUR_RED
+                         : change->verdict == VERDICT_SHRANK ? COLOUR_GREEN
+                                                             : COLOUR_DIM;
+    size_t start = out->size;
+    colour_begin(out, style, colour);
+    buffer_char(out, ' ');
+    print_weight(printer, change_growth(change), true, WEIGHT_WIDTH);
+    buffer_printf(out, " %+8.2f%%  %-7s", comparison_growth_percent(printer->comparison, change),
+                  verdict_word(change->verdict));
+    colour_end(out, style, colour);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        print_weight(printer, (double)change->sides[side].weight, false, WEIGHT_WIDTH);
+    for (enum side side = 0; side < SIDE_COUNT && shows_shares(printer); side++)
+        text_percent(out, share_of(printer, change, side), 10);
+    buffer_text(out, "  ");
+    text_printable(out, function->name);
+    if (function->binary && *function->name != '[') {
+        buffer_text(out, "  (");
+        text_printable(out, function->binary);
+        buffer_char(out, ')');
+    }
+    text_end_line(out, style, start);
+}
+
+static struct error *print_table(const struct printer *printer, enum cost cost)
+{
+    const struct comparison *comparison = printer->comparison;
+    struct buffer *out = printer->out;
+    AUTO_FREE uint32_t *ranked = comparison_rank(comparison, cost);
+    TRY_ALLOC(ranked);
+    buffer_text(out, cost == COST_SELF ? "\n# Self: in the function itself\n"
+                                       : "\n# Total: in the function and all that it calls\n");
+    size_t start = out->size;
+    buffer_printf(out, "# %*s %9s  Verdict %*s %*s%s  Function", WEIGHT_WIDTH, "Change", "Of OLD",
+                  WEIGHT_WIDTH, "OLD", WEIGHT_WIDTH, "NEW",
+                  shows_shares(printer) ? " OLD share NEW share" : "");
+    text_end_line(out, printer->options->style, start);
+    size_t hidden = 0;
+    for (size_t i = 0; i < comparison->functions.count; i++) {
+        const struct compared_function *function = &comparison->functions.items[ranked[i]];
+        const struct change *change = &function->costs[cost];
+        double share =
+            fmax(share_of(printer, change, SIDE_OLD), share_of(printer, change, SIDE_NEW));
+        if (share > 0 &&
+            (share >= printer->options->percent_limit || change->verdict != VERDICT_NOISE))
+            print_row(printer, function, change);
+        else
+            hidden += share > 0;
+    }
+    if (hidden)
+        buffer_printf(out, "# %zu more: within noise, and under %g%% of each side\n", hidden,
+                      printer->options->percent_limit);
+    return NULL;
+}
+
+struct error *diff_text(const struct comparison *comparison, const struct diff_options *options,
+                        struct buffer *out)
+{
+    struct printer printer = {comparison, options, choose_unit(comparison), out};
+    print_summary(&printer);
+    TRY(print_table(&printer, COST_SELF));
+    if (comparison->has_totals)
+        TRY(print_table(&printer, COST_TOTAL));
+    else
+        buffer_text(out, "\n# Totals need stacks in both recordings.\n");
+    return buffer_check(out);
+}

@@ -39,12 +39,6 @@ struct batch {
     bool is_done;
 };
 
-static inline struct entry entry_of(const struct record *record, uint64_t time)
-{
-    return (struct entry){time, record->bytes.bytes,
-                          record->event ? record->event->index : NO_EVENT};
-}
-
 // The record's `time` is left at 0.
 static ALWAYS_INLINE struct record entry_record(const struct entry *entry,
                                                 const struct header *header)

@@ -230,6 +230,18 @@ static struct error *take_other_record(struct feeder *feeder, const struct recor
     return timeline_add(recording->timeline, record, time);
 }
 
+// Field by field: a copy of a struct that was just written stalls the processor.
+static struct error *add_entry(struct feeder *feeder, const struct record *record, uint64_t time)
+{
+    TRY_ALLOC(vector_reserve(&feeder->entries, feeder->entries.count + 1));
+    struct entry *entry = &feeder->entries.items[feeder->entries.count++];
+    entry->time = time;
+    entry->bytes = record->bytes.bytes;
+    entry->event = record->event ? record->event->index : NO_EVENT;
+    entry->patch = 0;
+    return NULL;
+}
+
 static struct error *read_all(struct feeder *feeder)
 {
     struct order *order = &feeder->order;
@@ -248,7 +260,7 @@ static struct error *read_all(struct feeder *feeder)
         uint64_t time = order_place(order, record.time);
         if (UNLIKELY(record.type != PERF_RECORD_SAMPLE))
             TRY(take_other_record(feeder, &record, time));
-        TRY_ALLOC(vector_push(&feeder->entries, entry_of(&record, time)));
+        TRY(add_entry(feeder, &record, time));
         feeder->new_bytes += record.bytes.size + sizeof(struct entry);
         feeder->round_bytes += record.bytes.size + sizeof(struct entry);
         if (UNLIKELY(feeder->round_bytes >= longest_round))

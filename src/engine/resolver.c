@@ -31,9 +31,9 @@ void resolver_free(struct resolver *resolver)
 
 static const struct address_space *space_of(const struct resolver *resolver, uint8_t mode)
 {
-    return mode == PERF_RECORD_MISC_USER           ? resolver->thread.user
-           : mode == PERF_RECORD_MISC_KERNEL       ? resolver->thread.kernel
-           : mode == PERF_RECORD_MISC_GUEST_KERNEL ? resolver->thread.guest_kernel
+    return mode == PERF_RECORD_MISC_USER           ? resolver->thread->user
+           : mode == PERF_RECORD_MISC_KERNEL       ? resolver->thread->kernel
+           : mode == PERF_RECORD_MISC_GUEST_KERNEL ? resolver->thread->guest_kernel
                                                    : NULL;
 }
 
@@ -182,7 +182,7 @@ static struct error *unwind(struct resolver *resolver, const struct sample *samp
         TRY_ALLOC(resolver->unwound = malloc(MAX_STACK_DEPTH * WORD));
         TRY(unwinder_create(resolver->options.unwind_tables, &resolver->unwinder));
     }
-    size_t count = unwind_sample(resolver->unwinder, sample, resolver->thread.user,
+    size_t count = unwind_sample(resolver->unwinder, sample, resolver->thread->user,
                                  resolver->unwound, MAX_STACK_DEPTH);
     *ret = (struct span){(const uint8_t *)resolver->unwound, count * WORD};
     return NULL;

@@ -21,7 +21,7 @@ struct resolver_options {
 struct resolver {
     struct resolver_options options;
     // Of the sample at hand.
-    struct thread_state thread;
+    const struct thread_state *thread;
     uint64_t time;
 
     struct known_name *names; // A cache, by binary and offset.

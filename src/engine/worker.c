@@ -118,8 +118,8 @@ static ALWAYS_INLINE struct error *deliver_sample(struct worker *worker)
     struct resolver *resolver = &worker->resolver;
     resolver->time = sample->time;
     resolver->thread =
-        *timeline_view_thread(&worker->view, sample->pid, sample->tid, resolved->order_time);
-    resolved->comm = resolver->thread.comm;
+        timeline_view_thread(&worker->view, sample->pid, sample->tid, resolved->order_time);
+    resolved->comm = resolver->thread->comm;
     if (UNLIKELY(!resolved->comm))
         TRY_ALLOC(resolved->comm = stand_in_name(worker, sample->tid));
     if (filter->limits_thread &&
@@ -148,7 +148,7 @@ static struct error *take_sample(struct worker *worker, struct record *record, u
 {
     struct resolved_sample *resolved = &worker->resolved;
     if (LIKELY(record->type == PERF_RECORD_SAMPLE))
-        sample_decode(record, &resolved->sample);
+        sample_decode_over(record, &resolved->sample);
     else
         sample_clear(&resolved->sample);
     record->time = resolved->sample.time;
@@ -158,7 +158,10 @@ static struct error *take_sample(struct worker *worker, struct record *record, u
     resolved->weight = MAXIMUM(resolved->sample.period, 1);
     if (UNLIKELY(patch))
         apply_patch(resolved, patch);
-    return deliver_sample(worker);
+    struct error *error = deliver_sample(worker);
+    if (UNLIKELY(patch))
+        resolved->sample.event = NULL;
+    return error;
 }
 
 // The thread that a record is about. A synthesized one has no true origin.

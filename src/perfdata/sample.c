@@ -105,17 +105,22 @@ size_t sample_size_used(const struct record *record)
 
 void sample_clear(struct sample *sample)
 {
-    // A copy compiles to vector moves, where a memset of this size becomes a slow `rep stos`.
-    static const struct sample empty = {.pid = -1, .tid = -1, .cpu = NO_CPU};
-    memcpy(sample, &empty, sizeof empty);
+    *sample = (struct sample){.pid = -1, .tid = -1, .cpu = NO_CPU};
 }
 
 bool sample_decode(const struct record *record, struct sample *ret)
 {
+    ret->event = NULL;
+    return sample_decode_over(record, ret);
+}
+
+bool sample_decode_over(const struct record *record, struct sample *ret)
+{
     const struct decoding_plan *plan = &record->event->plan;
     struct span words = record->bytes;
     struct record_origin origin = origin_at(words, plan->tid, plan->time, plan->id, plan->cpu);
-    sample_clear(ret);
+    if (UNLIKELY(ret->event != record->event))
+        sample_clear(ret);
     ret->event = record->event;
     ret->misc = record->misc;
     ret->pid = origin.pid;

@@ -32,6 +32,8 @@ struct sample {
 
 // False if the record is malformed; never so for one from record_parse().
 bool sample_decode(const struct record *record, struct sample *ret);
+// Twice as fast, for a sample that is as the last decoding left it, or whose `event` is NULL.
+bool sample_decode_over(const struct record *record, struct sample *ret);
 // Makes it a sample with no fields.
 void sample_clear(struct sample *sample);
 // How many bytes of the record its fields take, or 0 if they run past its end.

@@ -41,13 +41,16 @@ export class BoxTree {
    * @param {Profile} profile
    * @param {Sums} weights
    * @param {Sums | null} old
-   * @param {boolean} isInverted
-   * @param {number} focus The function whose calls are merged at the root, or NONE.
+   * @param {object} shape
+   * @param {boolean} shape.isInverted
+   * @param {number} shape.focus The function whose calls are merged at the root, or NONE.
+   * @param {boolean} shape.collapse A function that calls itself is one box.
    */
-  constructor(profile, weights, old, isInverted, focus) {
+  constructor(profile, weights, old, { isInverted, focus, collapse }) {
     const part = isInverted && focus === NONE ? "self" : "total";
     this.nodes = profile.nodes;
     this.isInverted = isInverted;
+    this.collapse = collapse;
     this.weights = weights[part];
     this.old = old?.[part];
     this.root = new Box(null, focus);
@@ -72,17 +75,29 @@ export class BoxTree {
   }
 
   /** @param {Box} box @param {Visitor} visit */
-  visitNext({ nodes, origins, fn }, visit) {
-    const { count, parent, end } = this.nodes;
-    if (!this.isInverted) {
-      for (const node of nodes) {
-        for (let callee = node + 1; callee < end[node]; callee = end[callee]) visit(callee, callee);
+  visitCallees(box, visit) {
+    const { end, fn } = this.nodes;
+    for (const node of box.nodes) {
+      for (let callee = node + 1; callee < end[node];) {
+        const isSkipped = this.collapse && fn[callee] === box.fn;
+        if (!isSkipped) visit(callee, callee);
+        callee = isSkipped ? callee + 1 : end[callee];
       }
-    } else if (fn === NONE) {
-      for (let node = 1; node < count; node++) visit(node, node);
-    } else {
-      nodes.forEach((node, at) => parent[node] !== ROOT && visit(parent[node], origins[at]));
     }
+  }
+
+  /** @param {Box} box @param {Visitor} visit */
+  visitCallers(box, visit) {
+    const { count, parent, fn } = this.nodes;
+    if (box.fn === NONE) {
+      for (let node = 1; node < count; node++) visit(node, node);
+      return;
+    }
+    box.nodes.forEach((node, at) => {
+      let caller = parent[node];
+      while (this.collapse && fn[caller] === box.fn) caller = parent[caller];
+      if (caller !== ROOT) visit(caller, box.origins[at]);
+    });
   }
 
   /**
@@ -93,7 +108,7 @@ export class BoxTree {
     if (box.children) return box.children;
     /** @type {Map<number, Box>} */
     const byFunction = new Map();
-    this.visitNext(box, (node, origin) => {
+    this[this.isInverted ? "visitCallers" : "visitCallees"](box, (node, origin) => {
       if (!this.weights[origin] && !this.old?.[origin]) return;
       const fn = this.nodes.fn[node];
       let child = byFunction.get(fn);

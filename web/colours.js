@@ -69,7 +69,10 @@ export class Palette {
     if (fn === NONE) return plainColour();
     const { kind, binary, name } = this.functions;
     const tint = KIND_TINTS[kind[fn]] ?? this.tints.get(binary[fn]);
-    return tint ? shade(tint, 0.42 + (hash(name[fn]) % 7) * 0.05) : plainColour();
+    if (!tint) return plainColour();
+    const isNameless = name[fn] === `[${binary[fn]}]`;
+    if (isNameless) return shade([tint[0], tint[1] / 2], 0.3);
+    return shade(tint, 0.42 + (hash(name[fn]) % 7) * 0.05);
   }
 
   /** @returns {[label: string, colour: string][]} */

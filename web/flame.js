@@ -9,15 +9,16 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @typedef {import("./boxes.js").Box} Box */
 /** @typedef {import("./model.js").Model} Model */
 /**
- * `isRest` stands for the children of `box` that are too narrow to draw.
- * @typedef {{box: Box, x: number, width: number, isRest?: boolean}} Placed
+ * A box that covers the middle of a pixel. `start` is its exact position, and `x` the rounded one.
+ * @typedef {{box: Box, start: number, x: number, width: number}} Placed
  */
 
 const ROW_HEIGHT = 19;
 const LABEL_INDENT = 4;
-const NARROWEST = 1;
 /** Rows laid out below the screen, so that there is something to scroll to. */
-const ROWS_AHEAD = 30;
+const ROWS_AHEAD = 60;
+/** The graph scrolls after a zoom if fewer than these would be seen. */
+const ROWS_BELOW_ZOOM = 6;
 
 export class FlameView {
   /** @param {Model} model @param {import("./colours.js").Palette} palette */
@@ -31,9 +32,12 @@ export class FlameView {
     this.canvas = element("canvas", {
       click: (event) => this.click(event),
       mousemove: (event) => this.hover(event),
-      mouseleave: hideTooltip,
+      mouseleave: () => this.hover(null),
     });
-    this.extent = element("div", {}, this.canvas);
+    this.outline = element("div", { class: "outline", hidden: true });
+    this.extent = element("div", { class: "extent" }, this.canvas, this.outline);
+    /** The zoom that was drawn last. */
+    this.shownZoom = "";
     this.element = element(
       "div",
       {
@@ -55,22 +59,20 @@ export class FlameView {
     /** @type {Placed[][]} */
     const rows = [];
     for (let box = /** @type {Box | null} */ (zoomed); box; box = box.parent) {
-      rows[box.depth] = [{ box, x: 0, width }];
+      rows[box.depth] = [{ box, start: 0, x: 0, width }];
     }
     const scale = width / zoomed.size;
     while (rows.length < Math.max(rowLimit, zoomed.depth + ROWS_AHEAD)) {
-      const row = rows[rows.length - 1].flatMap(({ box, x, isRest }) => {
-        /** @type {Placed[]} */
-        const placed = [];
-        let rest = 0;
-        for (const child of isRest ? [] : tree.childrenOf(box)) {
-          const childWidth = child.size * scale;
-          if (childWidth < NARROWEST) rest += childWidth;
-          else placed.push({ box: child, x: (x += childWidth) - childWidth, width: childWidth });
+      /** @type {Placed[]} */
+      const row = [];
+      for (let { box, start } of rows[rows.length - 1]) {
+        for (const child of tree.childrenOf(box)) {
+          const end = start + child.size * scale;
+          const x = Math.round(start);
+          if (Math.round(end) > x) row.push({ box: child, start, x, width: Math.round(end) - x });
+          start = end;
         }
-        if (rest >= NARROWEST) placed.push({ box, x, width: rest, isRest: true });
-        return placed;
-      });
+      }
       if (!row.length) break;
       rows.push(row);
     }
@@ -94,6 +96,15 @@ export class FlameView {
     const zoomed = this.layOut(width, rowsUpTo() + ROWS_AHEAD);
     this.extent.style.height = `${Math.max(height, this.rows.length * ROW_HEIGHT)}px`;
 
+    if (this.shownZoom !== String(zoomed.path())) {
+      this.shownZoom = String(zoomed.path());
+      const y = zoomed.depth * ROW_HEIGHT;
+      const { scrollTop } = this.element;
+      if (y < scrollTop || y + ROWS_BELOW_ZOOM * ROW_HEIGHT > scrollTop + height)
+        this.element.scrollTop = y - height / 4;
+    }
+    this.hover(null);
+
     const context = prepareCanvas(this.canvas, width, height);
     context.font = `11.5px ${styleValue("--mono")}`;
     const characterWidth = context.measureText("0").width;
@@ -103,19 +114,16 @@ export class FlameView {
     const lastRow = Math.min(rowsUpTo(), this.rows.length);
     for (let row = Math.floor(top / ROW_HEIGHT); row < lastRow; row++) {
       const y = Math.round(row * ROW_HEIGHT - top);
-      for (const placed of this.rows[row]) {
-        const { box, isRest } = placed;
-        const x = Math.round(placed.x);
-        const span = Math.round(placed.x + placed.width) - x;
+      context.globalAlpha = row < zoomed.depth ? 0.6 : 1;
+      for (const { box, x, width: span } of this.rows[row]) {
         const filled = span > 2 ? span - 1 : span;
-        context.globalAlpha = isRest || row < zoomed.depth ? 0.55 : 1;
-        context.fillStyle = isRest ? plainColour() : this.colourOf(box);
+        context.fillStyle = this.colourOf(box);
         context.fillRect(x, y, filled, ROW_HEIGHT - 1);
         const room = Math.floor((span - 2 * LABEL_INDENT) / characterWidth);
         context.fillStyle = ink;
-        const label = isRest ? fitName("…", room) : fitName(model.nameOf(box.fn), room);
+        const label = fitName(model.nameOf(box.fn), room);
         if (label) context.fillText(label, x + LABEL_INDENT, y + 13, span - 2 * LABEL_INDENT);
-        if (!isRest && box.fn === model.state.chosen && box.fn !== NONE && span > 2) {
+        if (box.fn === model.state.chosen && box.fn !== NONE && span > 2) {
           const line = (context.lineWidth = box === cursor ? 2 : 1);
           context.strokeRect(x + line / 2, y + line / 2, filled - line, ROW_HEIGHT - 1 - line);
         }
@@ -130,13 +138,17 @@ export class FlameView {
     return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
   }
 
-  /** @param {MouseEvent} event */
+  /** @param {MouseEvent | null} event */
   hover(event) {
-    const placed = this.placedAt(event);
+    const placed = event && this.placedAt(event);
+    this.outline.hidden = !placed;
     this.canvas.style.cursor = placed ? "pointer" : "";
-    if (!placed) hideTooltip();
-    else if (placed.isRest) showTooltip(event, "Frames too narrow to draw. Zoom in to see them.");
-    else showTooltip(event, ...this.describe(placed.box));
+    if (!placed) return hideTooltip();
+    const { box, x, width } = placed;
+    const area = { left: x, width, top: box.depth * ROW_HEIGHT, height: ROW_HEIGHT - 1 };
+    for (const [side, size] of Object.entries(area))
+      this.outline.style.setProperty(side, `${size}px`);
+    showTooltip(event, ...this.describe(box));
   }
 
   /** @param {Box} box */
@@ -160,7 +172,6 @@ export class FlameView {
   /** @param {MouseEvent} event */
   click(event) {
     const box = this.placedAt(event)?.box;
-    hideTooltip();
     this.cursor = box?.path() ?? [];
     const zoom = box && !event.shiftKey ? this.cursor : this.model.state.zoom;
     this.model.change({ chosen: box?.fn ?? NONE, zoom });
@@ -170,7 +181,7 @@ export class FlameView {
   neighbour(from, key) {
     if (key === "ArrowUp") return from.parent;
     if (key === "ArrowDown") return this.model.boxes().childrenOf(from)[0];
-    const row = (this.rows[from.depth] ?? []).filter(({ isRest }) => !isRest);
+    const row = this.rows[from.depth] ?? [];
     const at = row.findIndex(({ box }) => box === from);
     return row[at + (key === "ArrowLeft" ? -1 : 1)]?.box;
   }

@@ -1,7 +1,7 @@
 // The keys that work everywhere, and the list of all keys.
 import { element } from "./dom.js";
 import { NONE } from "./profile.js";
-import { TABS, showView, toggleTheme } from "./toolbars.js";
+import { TABS, showView, toggleCollapse, toggleTheme } from "./toolbars.js";
 
 /** @typedef {import("./model.js").Model} Model */
 
@@ -15,6 +15,7 @@ const HELP = [
   ["↓ ↑", "On the timeline, narrow and widen the range"],
   ["← →", "On the timeline, move the range"],
   ["Esc", "Lift the zoom, then the search, the choice and each filter"],
+  ["r", "Collapse recursion"],
   ["w", "Running or wall time"],
   ["t", "Light or dark theme"],
   ["?", "This list"],
@@ -56,6 +57,7 @@ export function listenToKeys(model, search, focusView) {
   const actions = new Map([
     ["/", startSearch],
     ["?", showHelp],
+    ["r", () => toggleCollapse(model)],
     ["t", () => toggleTheme(model)],
     ["w", () => model.change({ wall: !model.state.wall })],
     ["Escape", () => stepBack(model)],

@@ -10,7 +10,7 @@ import { recordingPage } from "./recording.js";
 import { TableView } from "./table.js";
 import { TimelineView } from "./timeline.js";
 import { Toolbars } from "./toolbars.js";
-import { tooltip } from "./tooltip.js";
+import { hideTooltip, tooltip } from "./tooltip.js";
 
 /** @param {import("./profile.js").Profile} profile */
 function show(profile) {
@@ -38,6 +38,7 @@ function show(profile) {
     const view = currentView();
     if (stage.firstChild !== view.element) fill(stage, view.element);
     details.element.hidden = view.element === recording;
+    hideTooltip();
     toolbars.render();
     timeline?.render();
     if ("render" in view) view.render();

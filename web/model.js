@@ -1,6 +1,6 @@
 // The state, and what follows from it. Each result is kept until its inputs change.
 import { BoxTree } from "./boxes.js";
-import { shareText, signText, weightText } from "./numbers.js";
+import { instantText, shareText, signText, weightText } from "./numbers.js";
 import { Kind, NONE, ROOT } from "./profile.js";
 import { matcherFor } from "./search.js";
 import { parseState, stateFragment } from "./state.js";
@@ -62,9 +62,12 @@ export class Model {
       () => this.tally(profile.functions.count, (node) => profile.nodes.fn[node]),
     );
     this.boxes = cached(
-      () => [this.weights(), this.isInverted, this.state.focus],
-      () =>
-        new BoxTree(profile, this.weights(), this.oldWeights(), this.isInverted, this.state.focus),
+      () => [this.weights(), this.isInverted, this.state.focus, this.state.collapse],
+      () => {
+        const { focus, collapse } = this.state;
+        const shape = { isInverted: this.isInverted, focus, collapse };
+        return new BoxTree(profile, this.weights(), this.oldWeights(), shape);
+      },
     );
     /** Flags for the functions that the search finds. */
     this.matches = cached(
@@ -90,6 +93,10 @@ export class Model {
 
   get isInverted() {
     return this.state.view === "inverted";
+  }
+
+  get showsGraph() {
+    return this.state.view === "flame" || this.isInverted;
   }
 
   get whole() {
@@ -177,6 +184,12 @@ export class Model {
   /** @param {number} weight */
   shareText(weight) {
     return shareText(weight, this.whole);
+  }
+
+  /** @param {number} slot */
+  slotText(slot) {
+    const { timeStep, slotCount } = this.profile;
+    return instantText(slot * timeStep, timeStep, slotCount * timeStep);
   }
 
   /** @param {number} change */

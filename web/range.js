@@ -1,5 +1,5 @@
 // Choosing a range of time, by dragging over the timeline or with the keys.
-import { clamp, element } from "./dom.js";
+import { clamp, element, fill } from "./dom.js";
 
 /** @typedef {import("./model.js").Model} Model */
 
@@ -12,8 +12,9 @@ export class RangePicker {
   constructor(model, surface) {
     this.model = model;
     this.window = element("div", { class: "window" });
+    this.hairline = element("div", { class: "hairline", hidden: true });
     /** Lies over the graphs. */
-    this.element = element("div", { class: "range" }, this.window);
+    this.element = element("div", { class: "range" }, this.window, this.hairline);
     /** @type {{x: number, anchor: number, hasMoved: boolean} | null} */
     this.drag = null;
     surface.addEventListener("pointerdown", (event) => {
@@ -22,7 +23,9 @@ export class RangePicker {
       const anchor = this.oppositeEdge(event) ?? this.slotAt(event.clientX);
       this.drag = { x: event.clientX, anchor, hasMoved: false };
     });
+    surface.addEventListener("pointerleave", () => (this.hairline.hidden = true));
     surface.addEventListener("pointermove", (event) => {
+      this.point(event);
       if (this.drag) this.stretch(this.drag, event.clientX);
       else surface.classList.toggle("on-edge", this.oppositeEdge(event) !== undefined);
     });
@@ -38,6 +41,14 @@ export class RangePicker {
   isOver({ clientX }) {
     const { left, right } = this.element.getBoundingClientRect();
     return clientX >= left && clientX < right;
+  }
+
+  /** @param {PointerEvent} event */
+  point(event) {
+    const slot = this.slotAt(event.clientX);
+    this.hairline.hidden = !this.isOver(event);
+    this.hairline.style.left = `${(100 * slot) / this.model.profile.slotCount}%`;
+    fill(this.hairline, element("span", {}, this.model.slotText(slot)));
   }
 
   /** @param {number} x */

@@ -14,6 +14,7 @@ import { NONE } from "./profile.js";
  * @property {string} search
  * @property {number} chosen
  * @property {number} focus
+ * @property {boolean} collapse A function that calls itself is one box.
  * @property {number[]} zoom The functions from the root to the box that fills the width.
  * @property {string} sort A column, after a "-" for the reverse of its usual order.
  * @property {string} theme
@@ -48,6 +49,7 @@ export function parseState(fragment, profile) {
     search: values.get("search") ?? "",
     chosen: indexes("chosen", profile.functions.count)[0] ?? NONE,
     focus: indexes("focus", profile.functions.count)[0] ?? NONE,
+    collapse: values.get("collapse") === "true",
     zoom: indexes("zoom", profile.functions.count),
     sort: values.get("sort") ?? "",
     theme: THEMES.find((theme) => theme === values.get("theme")) ?? "",

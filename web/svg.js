@@ -60,7 +60,7 @@ function contains(outer, inner) {
 
 /** @param {Box} box @param {number} x @param {number} width */
 function place(box, x, width) {
-  setAttributes(box.rectangle, { x, width });
+  setAttributes(box.rectangle, { x, width: width > 3 ? width - 1 : width });
   const text = fitName(box.name, Math.floor((width - 2 * LABEL_INDENT) / CHARACTER_WIDTH));
   if (!text && !box.label) return;
   box.label ??= addElement(box.group, "text", {

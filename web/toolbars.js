@@ -2,7 +2,7 @@
 import { element, fill } from "./dom.js";
 import { swatch } from "./figures.js";
 import { fitName } from "./names.js";
-import { countText, instantText, shareText, timeText } from "./numbers.js";
+import { countText, shareText, timeText } from "./numbers.js";
 import { NONE, ROOT } from "./profile.js";
 import { omissions } from "./recording.js";
 
@@ -29,6 +29,11 @@ export function showView(model, view) {
 export function toggleTheme(model) {
   const isDark = document.documentElement.dataset.theme === "dark";
   model.change({ theme: isDark ? "light" : "dark" }, "replaceState");
+}
+
+/** @param {Model} model */
+export function toggleCollapse(model) {
+  model.change({ collapse: !model.state.collapse, zoom: [] });
 }
 
 /** @param {Model} model */
@@ -103,8 +108,8 @@ function matchedShare(model) {
  * @param {Model} model
  */
 function chips(model) {
-  const { range, threads, focus, zoom, view } = model.state;
-  const { timeStep, slotCount } = model.profile;
+  const { range, threads, focus, zoom } = model.state;
+  const { timeStep } = model.profile;
   /** @param {string} key @param {string} label @param {Partial<State>} lifted */
   const chip = (key, label, lifted) =>
     element(
@@ -112,20 +117,17 @@ function chips(model) {
       { class: "chip", "data-key": key, title: "Remove", click: () => model.change(lifted) },
       label,
     );
-  /** @param {number} slot */
-  const instant = (slot) => instantText(slot * timeStep, timeStep, slotCount * timeStep);
-  const isGraph = view === "flame" || view === "inverted";
   const merged = `${model.isInverted ? "Callers" : "Callees"} of ${fitName(model.nameOf(focus), 28)}`;
   return [
     range &&
       chip(
         "range",
-        `${instant(range[0])} to ${instant(range[1])} (${timeText((range[1] - range[0]) * timeStep)})`,
+        `${model.slotText(range[0])} to ${model.slotText(range[1])} (${timeText((range[1] - range[0]) * timeStep)})`,
         { range: null },
       ),
     threads.length > 0 && chip("threads", countText(threads.length, "thread"), { threads: [] }),
-    isGraph && focus !== NONE && chip("focus", merged, { focus: NONE, zoom: [] }),
-    isGraph && zoom.length > 0 && chip("zoom", "Zoomed", { zoom: [] }),
+    model.showsGraph && focus !== NONE && chip("focus", merged, { focus: NONE, zoom: [] }),
+    model.showsGraph && zoom.length > 0 && chip("zoom", "Zoomed", { zoom: [] }),
   ];
 }
 
@@ -159,7 +161,20 @@ export class Toolbars {
       spellcheck: "false",
       input: () => model.change({ search: this.search.value, chosen: NONE }, "replaceState"),
     });
-    this.middle = element("nav", {}, this.tabs, this.chips, this.matched, this.search);
+    this.collapse = element(
+      "button",
+      { id: "collapse", class: "plain", click: () => toggleCollapse(model) },
+      "Collapse recursion",
+    );
+    this.middle = element(
+      "nav",
+      {},
+      this.tabs,
+      this.chips,
+      this.collapse,
+      this.matched,
+      this.search,
+    );
     this.bottom = element("footer");
   }
 
@@ -189,6 +204,8 @@ export class Toolbars {
     fill(this.summary, summary(model));
     fill(this.tabs, ...TABS.map((tab) => this.makeTab(tab)));
     fill(this.chips, ...chips(model));
+    this.collapse.hidden = !model.showsGraph;
+    this.collapse.setAttribute("aria-pressed", String(model.state.collapse));
     fill(this.matched, matchedShare(model));
     if (this.search.value !== model.state.search) this.search.value = model.state.search;
 

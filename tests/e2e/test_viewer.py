@@ -8,7 +8,7 @@ import pytest
 
 import synthetic
 from browser import Browser, benchmark_module
-from stacks import AWKWARD_NAMES, MILLISECOND, Sample, printable, write_stacks
+from stacks import AWKWARD_NAMES, MILLISECOND, START, Sample, printable, write_stacks
 
 pytestmark = pytest.mark.unsanitized
 
@@ -94,6 +94,16 @@ def test_the_inverted_graph_begins_with_the_sampled_functions(page):
     assert page.box(2, 0.45) == "render app This path 20.0 ms 20.0%"
 
 
+def test_recursion_collapses(page):
+    page.click("#collapse")
+    assert page.box(3, 0.2) == "parse app Total 40.0 ms 40.0% Self 10.0 ms 10.0%"
+    assert page.box(4, 0.35) == ""
+    page.press("2")
+    assert page.box(2, 0.95).startswith("main")
+    page.press("r")
+    assert page.box(2, 0.95).startswith("parse")
+
+
 def test_search_counts_each_stack_once(page):
     page.press("/", "PARSE")
     assert page.text("#matched") == "Matched 40.0 ms, 40.0%"
@@ -169,6 +179,27 @@ def test_many_threads_are_gathered_by_name(browser, convert):
     browser.wait_for("document.querySelector('#timeline').innerText.includes('boss')")
 
 
+def test_wall_time_adds_the_waits(browser, perfmill, tmp_path):
+    data = synthetic.Recording(synthetic.Event(
+        period=MILLISECOND, flags=synthetic.SAMPLE_ID_ALL | synthetic.CONTEXT_SWITCH))
+    data.comm(10, "app", time=START)
+    for time in [*range(20), *range(80, 100)]:
+        data.sample(10, 0x1000, time=START + time * MILLISECOND + 1)
+        if time == 19:
+            data.switch(10, out=True, time=START + 20 * MILLISECOND)
+            data.switch(10, out=False, time=START + 80 * MILLISECOND)
+    perfmill("convert", "-i", data.write(tmp_path / "perf.data"), "-o", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    assert browser.texts("#top-functions .item") == ["100.0% [unknown] 40.0 ms"]
+    browser.click("[data-key=wall]")
+    assert browser.texts("#top-functions .item")[0] == "60.0% [waiting] 60.0 ms"
+    browser.drag_timeline(0.5, 0.9)
+    assert browser.texts("#top-functions .item") == ["75.0% [waiting] 30.0 ms",
+                                                     "25.0% [unknown] 10.0 ms"]
+    browser.press("4")
+    assert "40 of 40 samples" in browser.text("#findings")
+
+
 def test_the_keyboard_reaches_everything(page):
     page.press("DOWN", "DOWN", "DOWN", "RIGHT")
     assert page.text("#details h2") == "render"
@@ -209,7 +240,8 @@ def test_names_are_only_text(browser, convert):
     samples = [Sample(["main", name], time, "<b>\udcff</b>")
                for time, name in enumerate(AWKWARD_NAMES)]
     browser.open(convert("page.html", samples), "#view=functions")
-    assert set(names_in_table(browser)) == {"main", *map(printable, AWKWARD_NAMES)}
+    names = browser.run("return [...document.querySelectorAll('.row .name')].map((n) => n.title)")
+    assert set(names) == {"main", *map(printable, AWKWARD_NAMES)}
     assert browser.text("#timeline .thread") == "<b>\\xff</b>"
     browser.press("/", "<img", "ENTER", "DOWN", "1")
     assert browser.text("#details h2") == AWKWARD_NAMES[0]

@@ -25,8 +25,8 @@
 static const char style[] =
     "text{font:11px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:#1c2128}"
     "#heading text{font:12px system-ui,sans-serif}#heading #title{font-size:16px;font-weight:600}"
-    "#frames g{cursor:pointer}#frames rect{stroke:#fff;stroke-width:.5}"
-    "#frames text{pointer-events:none}#frames g:hover rect{stroke:#000;stroke-width:1}"
+    "#frames g{cursor:pointer}"
+    "#frames text{pointer-events:none}#frames g:hover rect{stroke:#000}"
     "#frames .ancestor{opacity:.55}#frames .match rect{fill:#e38cf5}.hidden{display:none}"
     "#heading #reset{fill:#0b62d6;cursor:pointer}input{box-sizing:border-box;width:100%}";
 
@@ -172,7 +172,7 @@ static void put_box(struct painter *painter, const struct flame_box *box, double
     double width = share * (WIDTH - 2 * MARGIN);
     unsigned y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
     buffer_printf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"", x, y,
-                  width, ROW_HEIGHT - 1);
+                  width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     put_fill(out, picture->is_differential ? colour_of_change(change_of(painter, box))
                                            : colour_of_function(function));
     put_label(painter, x, width, y);

@@ -7,8 +7,7 @@ DEFINE_MAP(ids_by_pair, uint64_t, uint32_t, hash_u64, EQUAL_VALUES)
 
 struct binary_use {
     uint64_t samples; // Taken in it.
-    uint64_t highest_offset;
-    bool is_used, has_names, has_lines;
+    bool is_used, has_lines;
 };
 
 struct encoder {
@@ -64,8 +63,6 @@ static struct error *put_functions(struct encoder *encoder)
         if (function->binary != PROFILE_NONE) {
             struct binary_use *use = &encoder->uses[function->binary];
             use->is_used = true;
-            use->highest_offset = MAXIMUM(use->highest_offset, frame->offset);
-            use->has_names |= function->symbol != NULL;
             use->has_lines |= frame->line != 0;
         }
         if (!function->symbol)
@@ -83,7 +80,8 @@ static struct error *put_functions(struct encoder *encoder)
     return NULL;
 }
 
-// Addresses are offsets in the binary, so one mapping that starts at 0 serves every process.
+// Locations have no addresses, so one mapping serves every process, and it tells readers not to
+// look for more names.
 static struct error *put_mapping(struct encoder *encoder, uint32_t index)
 {
     const struct binary *binary = encoder->profile->binaries.items[index].binary;
@@ -95,10 +93,9 @@ static struct error *put_mapping(struct encoder *encoder, uint32_t index)
     struct buffer *out = encoder->out;
     size_t start = protobuf_open(out, PROFILE_MAPPING);
     protobuf_number(out, MAPPING_ID, index + 1);
-    protobuf_number(out, MAPPING_MEMORY_LIMIT, MINIMUM(use->highest_offset, UINT64_MAX - 1) + 1);
     protobuf_number(out, MAPPING_FILENAME, string_table_number(encoder->strings, binary->path));
     protobuf_number(out, MAPPING_BUILD_ID, string_table_number(encoder->strings, build_id));
-    protobuf_number(out, MAPPING_HAS_FUNCTIONS, use->has_names);
+    protobuf_number(out, MAPPING_HAS_FUNCTIONS, true);
     protobuf_number(out, MAPPING_HAS_FILENAMES, use->has_lines);
     protobuf_number(out, MAPPING_HAS_LINE_NUMBERS, use->has_lines);
     protobuf_number(out, MAPPING_HAS_INLINE_FRAMES, use->has_lines);
@@ -154,7 +151,6 @@ static uint32_t put_location(struct encoder *encoder, uint32_t node)
     size_t start = protobuf_open(out, PROFILE_LOCATION);
     protobuf_number(out, LOCATION_ID, ++encoder->location_count);
     protobuf_number(out, LOCATION_MAPPING_ID, binary == PROFILE_NONE ? 0 : binary + 1);
-    protobuf_number(out, LOCATION_ADDRESS, profile->frames.items[nodes[node].frame].offset);
     for (;; node = nodes[node].caller) {
         uint32_t frame = nodes[node].frame;
         if (encoder->frame_functions[frame])

@@ -167,7 +167,6 @@ struct error *write_pprof(const struct conversion *conversion)
 {
     SCOPED(profile_free) struct profile profile = {0};
     struct profile_request request = {.stacks = true,
-                                      .addresses = true,
                                       .lines = true,
                                       .comms = true,
                                       .pids = true,

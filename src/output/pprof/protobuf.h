@@ -31,7 +31,6 @@ enum {
 };
 enum mapping_field {
     MAPPING_ID = 1,
-    MAPPING_MEMORY_LIMIT = 3,
     MAPPING_FILENAME = 5,
     MAPPING_BUILD_ID = 6,
     MAPPING_HAS_FUNCTIONS = 7,
@@ -42,7 +41,7 @@ enum mapping_field {
 enum {
     LOCATION_ID = 1,
     LOCATION_MAPPING_ID = 2,
-    LOCATION_ADDRESS = 3,
+
     LOCATION_LINE = 4
 };
 enum {

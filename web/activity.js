@@ -1,9 +1,9 @@
 // The graph in one row of the timeline.
 import { styleValue } from "./colours.js";
 import { prepareCanvas } from "./dom.js";
-import { slotsCovered } from "./weights.js";
 
 /** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("./profile.js").Profile} Profile */
 /** @typedef {import("./profile.js").Track} Track */
 
 /**
@@ -11,7 +11,7 @@ import { slotsCovered } from "./weights.js";
  * @param {Model} model
  * @param {number} width
  */
-export function slotsPerBar({ profile, isTime, tracks }, width) {
+function slotsPerBar({ profile, isTime, tracks }, width) {
   const sampled = isTime && tracks().find((track) => !track.isWait);
   const { weight, samples } = profile.entries;
   const period = sampled ? weight[sampled.begin] / samples[sampled.begin] : 0;
@@ -19,28 +19,29 @@ export function slotsPerBar({ profile, isTime, tracks }, width) {
   return Math.ceil(Math.max((2 * profile.slotCount) / Math.max(width, 1), forSamples));
 }
 
-/** @param {Model} model @param {Track[]} tracks @param {number} barSlots */
-function sumBars(model, tracks, barSlots) {
-  const { profile } = model;
+/**
+ * The weight in each bar.
+ * @param {Profile} profile
+ * @param {Track[]} tracks
+ * @param {number} barSlots
+ * @param {Uint8Array | null} marks Only the stacks that it flags count.
+ */
+function sumBars(profile, tracks, barSlots, marks) {
   const { slot, node, weight } = profile.entries;
-  const count = Math.ceil(profile.slotCount / barSlots);
-  const [all, running, marked] = [0, 0, 0].map(() => new Float64Array(count));
-  const marks = model.marked();
-  for (const track of tracks) {
-    for (let entry = track.begin; entry < track.end; entry++) {
-      const from = slot[entry];
-      const length = slotsCovered(profile, track, weight[entry]);
-      for (let bar = Math.floor(from / barSlots); bar * barSlots < from + length; bar++) {
-        const inside =
-          Math.min(from + length, (bar + 1) * barSlots) - Math.max(from, bar * barSlots);
-        const part = (weight[entry] * inside) / length;
-        all[bar] += part;
-        if (!track.isWait) running[bar] += part;
-        if (marks && marks[node[entry]]) marked[bar] += part;
-      }
+  const slots = new Float64Array(profile.slotCount);
+  for (const { begin, end, isWait } of tracks) {
+    for (let entry = begin; entry < end; entry++) {
+      if (marks && !marks[node[entry]]) continue;
+      let at = slot[entry];
+      let rest = weight[entry];
+      for (; isWait && rest > profile.timeStep; rest -= profile.timeStep)
+        slots[at++] += profile.timeStep;
+      slots[at] += rest;
     }
   }
-  return { all, running, marked };
+  const bars = new Float64Array(Math.ceil(slots.length / barSlots));
+  slots.forEach((sum, at) => (bars[Math.floor(at / barSlots)] += sum));
+  return bars;
 }
 
 /**
@@ -54,7 +55,7 @@ function sumBars(model, tracks, barSlots) {
 export function drawActivity(canvas, model, tracks, width, height) {
   const { timeStep, slotCount } = model.profile;
   const barSlots = slotsPerBar(model, width);
-  const { all, running, marked } = sumBars(model, tracks, barSlots);
+  const all = sumBars(model.profile, tracks, barSlots, null);
   const oneCpu = model.isTime ? barSlots * timeStep : 0;
   const isOneThread = tracks.every(({ thread }) => thread === tracks[0].thread);
   const peak = oneCpu && isOneThread ? oneCpu : all.reduce((a, b) => Math.max(a, b), oneCpu);
@@ -70,7 +71,14 @@ export function drawActivity(canvas, model, tracks, width, height) {
       if (weight) context.fillRect(left(bar), height - tall, left(bar + 1) - left(bar), tall);
     });
   };
-  if (tracks.some((track) => track.isWait)) paint(all, "--waiting");
-  paint(running, "--running");
-  paint(marked, model.matches() ? "--match" : "--accent");
+  const running = tracks.filter((track) => !track.isWait);
+  const hasWaits = running.length < tracks.length;
+  if (hasWaits) paint(all, "--waiting");
+  paint(hasWaits ? sumBars(model.profile, running, barSlots, null) : all, "--running");
+  const marks = model.marked();
+  if (marks)
+    paint(
+      sumBars(model.profile, tracks, barSlots, marks),
+      model.matches() ? "--match" : "--accent",
+    );
 }

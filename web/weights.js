@@ -8,16 +8,6 @@ import { NONE, ROOT } from "./profile.js";
 /** @typedef {Sums & {samples: number}} Weights By node. */
 
 /**
- * How many slots an entry covers, from its own on. A wait may last for many.
- * @param {Profile} profile
- * @param {Track} track
- * @param {number} weight
- */
-export function slotsCovered(profile, track, weight) {
-  return track.isWait && profile.timeStep ? Math.max(1, weight / profile.timeStep) : 1;
-}
-
-/**
  * @param {Profile} profile
  * @param {Track[]} tracks
  * @param {Range | null} range
@@ -26,15 +16,19 @@ export function slotsCovered(profile, track, weight) {
 export function weigh(profile, tracks, range) {
   const { slot, node, samples, weight } = profile.entries;
   const { count, parent } = profile.nodes;
-  const [from, to] = range ?? [0, Infinity];
+  const [from, to] = range ?? [0, profile.slotCount];
+  const step = profile.timeStep;
   const self = new Float64Array(count);
   let sampleCount = 0;
-  for (const track of tracks) {
-    for (let entry = track.begin; entry < track.end && slot[entry] < to; entry++) {
-      const length = slotsCovered(profile, track, weight[entry]);
-      const inside = Math.min(length, to - slot[entry]) - Math.max(0, from - slot[entry]);
+  for (const { begin, end, isWait } of tracks) {
+    for (let entry = begin; entry < end && slot[entry] < to; entry++) {
+      const start = slot[entry];
+      let inside = start < from ? 0 : weight[entry];
+      // A wait begins in its slot, and may last for many.
+      if (isWait && range)
+        inside = Math.min(weight[entry], (to - start) * step) - Math.max(0, from - start) * step;
       if (inside <= 0) continue;
-      self[node[entry]] += weight[entry] * (inside / length);
+      self[node[entry]] += inside;
       sampleCount += samples[entry];
     }
   }

@@ -2,6 +2,8 @@
 
 import struct
 
+import synthetic
+
 COMMON_FIELDS = [("unsigned short common_type", 2), ("unsigned char common_flags", 1),
                  ("unsigned char common_preempt_count", 1), ("int common_pid", 4)]
 
@@ -57,3 +59,22 @@ def every_kind_raw(id, order="<"):
     return raw_bytes(id, "8siHhQQ2IIIiiI2H8s4s", b"app", 6, 80, -2, 0xFFFF0010, 0xFFFF0100, 3, 4,
                      located(72, 8), located(24, 4), 1, 5, located(68, 4), 8, 9, b"/a\xff\nb", b"hi",
                      order=order)
+
+
+def tracepoint_recording(*formats, strings=b"", order="<"):
+    """An event "test:probeN" for each pair of fields and print format, with IDs from 1."""
+    sample_type = synthetic.USUAL_FIELDS & ~synthetic.CALLCHAIN | synthetic.RAW
+    ids = range(1, len(formats) + 1)
+    data = synthetic.Recording(*(synthetic.Event(f"test:probe{id}", sample_type, 2, id, period=1)
+                                 for id in ids))
+    data.features[1] = tracing_data([format_text(id, *formats[id - 1]) for id in ids], strings,
+                                    order)
+    data.comm(7, "app")
+    return data
+
+
+def every_kind_recording(order="<"):
+    data = tracepoint_recording((EVERY_KIND, EVERY_KIND_PRINT), strings=EVERY_KIND_STRINGS,
+                                order=order)
+    data.sample(7, 0x1000, time=1000, raw=every_kind_raw(1, order))
+    return data

@@ -1,6 +1,5 @@
 """Recordings that the tests of script, CTF and JSON share. Each real one is made once."""
 
-import functools
 import shlex
 
 import synthetic
@@ -11,10 +10,11 @@ TRACEPOINTS = ("sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_ent
                "kmem:kmalloc,timer:hrtimer_start")
 
 
-@functools.cache
 def sampled(perf, build_program, tmp_path_factory):
     """Two events with call chains, CPUs, addresses, switches and the time of day."""
-    path = tmp_path_factory.mktemp("sampled") / "perf.data"
+    path = tmp_path_factory.getbasetemp() / "sampled-for-streams.data"
+    if path.exists():
+        return path
     program = build_program("split.c")
     perf("record", "-N", "--no-bpf-event", "-g", "-d", "--sample-cpu", "--switch-events", "-k",
          "mono", "-e", "cpu-clock/period=500000/", "-e", "page-faults/period=20/", "-o", path,
@@ -22,9 +22,10 @@ def sampled(perf, build_program, tmp_path_factory):
     return path
 
 
-@functools.cache
 def traced(perf, tmp_path_factory):
-    path = tmp_path_factory.mktemp("traced") / "perf.data"
+    path = tmp_path_factory.getbasetemp() / "traced-for-streams.data"
+    if path.exists():
+        return path
     record = perf.command("record", "-N", "--no-bpf-event", "-e", TRACEPOINTS, "-o", path, "--",
                           "sh", "-c", "sleep 0.01; ls / >/dev/null")
     Program(require_program("unshare"))(

@@ -26,7 +26,8 @@ def events(folder):
     """As babeltrace 2 prints them. 1.5 must read as many, and neither may complain."""
     lines, complaints = read_trace(folder)
     old_lines, old_complaints = read_trace(folder, reader="babeltrace")
-    assert (complaints, old_complaints, len(old_lines)) == ("", "", len(lines))
+    assert complaints == old_complaints == ""
+    assert sum(line.startswith("[") for line in old_lines) == len(lines)
     return lines
 
 

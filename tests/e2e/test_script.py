@@ -64,7 +64,8 @@ def test_every_memory_source_and_branch_kind(perfmill, perf_new, tmp_path):
     data = synthetic.Recording(synthetic.Event(
         sample_type=synthetic.USUAL_FIELDS | synthetic.DATA_SRC | synthetic.BRANCH_STACK,
         branch_type=8))
-    sources = [1 << bit | 0x42 for bit in range(46)] + [n << 33 | 0x82 for n in range(16)]
+    sources = [1 << bit | 0x42 for bit in range(46)]
+    sources += [n << 33 | 0x82 for n in range(16) if n != 7]  # perf has no name for L0.
     sources += [13 << 33 | 1 << 37 | hops << 43 | 0x44 for hops in range(5)]
     for n, source in enumerate(sources):
         flags = n % 3 | n % 4 << 2 | n << 4 | n % 16 << 20 | n % 4 << 24 | n // 16 << 26

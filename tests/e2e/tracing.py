@@ -57,8 +57,8 @@ EVERY_KIND_STRINGS = b'0xffff0100 : "Start"\n'
 
 def every_kind_raw(id, order="<"):
     return raw_bytes(id, "8siHhQQ2IIIiiI2H8s4s", b"app", 6, 80, -2, 0xFFFF0010, 0xFFFF0100, 3, 4,
-                     located(72, 8), located(24, 4), 1, 5, located(68, 4), 8, 9, b"/a\xff\nb", b"hi",
-                     order=order)
+                     located(72, 8), located(24, 4), 1, 5, located(68, 4), 8, 9, b"/a\xff\nb",
+                     b"hi", order=order)
 
 
 def tracepoint_recording(*formats, strings=b"", order="<"):

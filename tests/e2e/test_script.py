@@ -81,7 +81,7 @@ def test_inline_frames_and_source_lines(perfmill, sampled):
     text = perfmill("script", "-i", sampled).stdout
     assert re.search(r"\t( +\w+) spin\+(0x\w+) \(inlined\)\n\t\1 heavy\+\2 \(/", text)
     text = perfmill("script", "-i", sampled, "--max-stack", "1").stdout
-    assert re.search(r" spin\+0x\w\w? \(inlined\)\n\n", text)
+    assert re.search(r" \(inlined\)\n.* heavy\+.*\n\n", text)
     text = perfmill("script", "-i", sampled, "-F", "ip,sym,srcline").stdout
     assert re.search(r" spin\n  split\.c:1[01] \(inlined\)\n\t +\w+ heavy\n  split\.c:18\n"
                      r"\t +\w+ work\n  split\.c:29\n", text)

@@ -20,48 +20,31 @@ static ALWAYS_INLINE uint64_t hex_digits(uint32_t value)
     return nibbles + EACH_BYTE('0') + is_letter * ('a' - '0' - 10);
 }
 
-static ALWAYS_INLINE unsigned hex_length(uint64_t value)
+// As text_hex(), which is too slow for every frame. It needs room for twice the width.
+static ALWAYS_INLINE void write_address(uint8_t *room, uint64_t address)
 {
-    return (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
-}
-
-// Writes the digits of `value`, and then padding up to ADDRESS_WIDTH bytes in all.
-static ALWAYS_INLINE void write_hex(uint8_t *room, uint64_t value)
-{
-    value <<= 4 * (ADDRESS_WIDTH - hex_length(value));
-    uint64_t digits[] = {htobe64(hex_digits((uint32_t)(value >> 32))),
-                         htobe64(hex_digits((uint32_t)value))};
-    memcpy(room, &digits[0], sizeof digits[0]);
-    memcpy(room + sizeof digits[0], &digits[1], sizeof digits[1]);
-}
-
-// As text_hex(), which is too slow for two numbers in every frame.
-static ALWAYS_INLINE void put_hex(struct buffer *out, uint64_t value, unsigned width)
-{
-    uint8_t *room = buffer_reserve(out, 2 * ADDRESS_WIDTH);
-    if (UNLIKELY(!room))
-        return;
-    unsigned length = hex_length(value);
-    unsigned padding = width ? width - length : 0;
-    if (width)
-        memset(room, ' ', ADDRESS_WIDTH);
-    write_hex(room + padding, value);
-    out->size += padding + length;
+    unsigned padding = (unsigned)__builtin_clzll(address | 1) / 4;
+    address <<= 4 * padding;
+    uint64_t high = htobe64(hex_digits((uint32_t)(address >> 32)));
+    uint64_t low = htobe64(hex_digits((uint32_t)address));
+    memset(room, ' ', ADDRESS_WIDTH);
+    memcpy(room + padding, &high, sizeof high);
+    memcpy(room + padding + sizeof high, &low, sizeof low);
 }
 
 // The offset counts from the start of `function`, which differs from the symbol when inlined.
-static ALWAYS_INLINE void put_function(struct buffer *out, const struct frame_style *style,
-                                       const struct frame *frame, const struct symbol *function)
+static void put_function(struct buffer *out, const struct frame_style *style,
+                         const struct frame *frame, const struct symbol *function)
 {
     name_cache_put(style->names, out, frame_function_name(frame));
     if (function && (style->fields & SHOW_SYMOFF)) {
         buffer_text(out, "+0x");
-        put_hex(out, frame->offset - function->offset, 0);
+        text_hex(out, frame->offset - function->offset, 0, ' ');
     }
 }
 
-static ALWAYS_INLINE void put_binary(struct buffer *out, const struct frame_style *style,
-                                     const struct frame *frame)
+static void put_binary(struct buffer *out, const struct frame_style *style,
+                       const struct frame *frame)
 {
     if (!(style->fields & SHOW_DSO))
         return;
@@ -84,15 +67,14 @@ static void put_source(struct buffer *out, const struct frame_style *style,
         buffer_text(out, "\n  ");
         name_cache_put(style->names, out, frame->binary->short_name);
         buffer_char(out, '[');
-        put_hex(out, frame->offset, 0);
+        text_hex(out, frame->offset, 0, ' ');
         buffer_char(out, ']');
     }
 }
 
-static ALWAYS_INLINE void put_frame(struct buffer *out, const struct frame_style *style,
-                                    const struct frame *frame, const struct symbol *function)
+static void put_names(struct buffer *out, const struct frame_style *style,
+                      const struct frame *frame, const struct symbol *function)
 {
-    put_hex(out, frame->address, ADDRESS_WIDTH);
     if (style->fields & SHOW_SYM) {
         buffer_char(out, ' ');
         put_function(out, style, frame, function);
@@ -107,29 +89,57 @@ static ALWAYS_INLINE void put_frame(struct buffer *out, const struct frame_style
 
 void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame)
 {
-    put_frame(out, style, frame, frame->symbol);
+    text_hex(out, frame->address, ADDRESS_WIDTH, ' ');
+    put_names(out, style, frame, frame->symbol);
 }
 
-// The function that an inlined frame's code lies in.
-static const struct symbol *real_function(const struct resolved_sample *sample, size_t index)
+// Appends what follows the address, and keeps it in `line` if it fits.
+static __attribute__((noinline)) void put_new_line(struct buffer *out,
+                                                   const struct frame_style *style,
+                                                   const struct frame *frame,
+                                                   struct known_line *line)
 {
-    while (index + 1 < sample->depth && sample->stack[index].is_inlined)
-        index++;
-    const struct frame *frame = &sample->stack[index];
-    if (!frame->is_inlined)
-        return frame->symbol;
-    // --max-stack cut it off.
-    return binary_find_symbol(frame->binary, frame->offset - frame->is_return, sample->sample.time);
+    const struct frame *real = frame;
+    while (real->is_inlined)
+        real++;
+    size_t start = out->size;
+    put_names(out, style, frame, real->symbol);
+    buffer_char(out, '\n');
+    size_t length = out->size - start;
+    // The cache's key does not tell source lines apart.
+    if (length > sizeof line->text || (style->fields & SHOW_SRCLINE) ||
+        !buffer_reserve(out, sizeof line->text))
+        return;
+    line->offset = frame->symbol ? frame->offset : 0;
+    line->binary = frame->binary;
+    line->symbol = frame->symbol;
+    line->fields = style->fields;
+    line->length = (uint8_t)length;
+    memcpy(line->text, out->bytes + start, sizeof line->text);
 }
 
-void stack_text(struct buffer *out, const struct frame_style *style,
+void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
                 const struct resolved_sample *sample)
 {
-    for (size_t i = 0; i < sample->depth; i++) {
-        const struct frame *frame = &sample->stack[i];
-        buffer_char(out, '\t');
-        put_frame(out, style, frame, frame->is_inlined ? real_function(sample, i) : frame->symbol);
-        buffer_char(out, '\n');
+    const uint32_t fields = style->fields;
+    const struct frame *end = sample->stack + sample->depth;
+    for (const struct frame *frame = sample->stack; frame < end; frame++) {
+        uint64_t offset = frame->symbol ? frame->offset : 0;
+        uint64_t key = offset ^ (uintptr_t)frame->symbol ^ (uintptr_t)frame->binary << 16;
+        struct known_line *line = &cache->lines[hash_u64(key) % KNOWN_LINES];
+        uint8_t *room = buffer_reserve(out, 1 + 2 * ADDRESS_WIDTH + sizeof line->text);
+        if (UNLIKELY(!room))
+            return;
+        *room++ = '\t';
+        write_address(room, frame->address);
+        if (line->offset == offset && line->binary == frame->binary &&
+            line->symbol == frame->symbol && line->fields == fields) {
+            memcpy(room + ADDRESS_WIDTH, line->text, sizeof line->text);
+            out->size += 1 + ADDRESS_WIDTH + line->length;
+        } else {
+            out->size += 1 + ADDRESS_WIDTH;
+            put_new_line(out, style, frame, line);
+        }
     }
 }
 
@@ -141,7 +151,7 @@ static void put_branch_end(struct buffer *out, const struct frame_style *style,
         frame = resolve_address(sample, address);
     if (style->fields & SHOW_BRSTACK) {
         buffer_text(out, "0x");
-        put_hex(out, address, 0);
+        text_hex(out, address, 0, ' ');
     } else {
         put_function(out, &(struct frame_style){style->names, SHOW_SYMOFF}, &frame, frame.symbol);
     }

@@ -4,6 +4,21 @@
 #include "engine/engine.h"
 #include "output/name_cache.h"
 
+#define KNOWN_LINES 4096
+
+// One worker's recent lines of call chains, less their addresses, which differ among processes.
+// All zeros is an empty cache.
+struct line_cache {
+    struct known_line {
+        uint64_t offset; // 0 if nameless.
+        const struct binary *binary;
+        const struct symbol *symbol;
+        uint32_t fields; // Never 0 in a line that is known.
+        uint8_t length;
+        uint8_t text[99]; // What is left of 128 bytes.
+    } lines[KNOWN_LINES];
+};
+
 struct frame_style {
     struct name_cache *names; // One that escapes for a terminal.
     uint32_t fields;          // enum script_field
@@ -13,7 +28,7 @@ struct frame_style {
 // "ADDRESS function+0x1f (binary)", and any source line on a line of its own. No closing newline.
 void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame);
 // An indented line for each frame of the sample's stack.
-void stack_text(struct buffer *out, const struct frame_style *style,
+void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
                 const struct resolved_sample *sample);
 // The sample's branch stack, by address or by name as the fields say.
 void branches_text(struct buffer *out, const struct frame_style *style,

@@ -26,6 +26,7 @@ struct script {
     struct arena arena;
     struct event_layout *layouts; // By event index.
     struct name_caches names;
+    struct line_cache *lines; // One for each worker.
     struct tracepoints tracepoints;
     struct tracepoint_printer *printer;
 };
@@ -150,7 +151,7 @@ static struct error *print_sample(struct sink *self, unsigned worker,
     put_memory_fields(out, fields, sample);
     if (layout->shows_chain) {
         buffer_char(out, '\n');
-        stack_text(out, &style, resolved);
+        stack_text(out, &style, &script->lines[worker], resolved);
     } else if (fields & SHOW_IP) {
         buffer_char(out, ' ');
         frame_text(out, &style, &resolved->place);
@@ -249,6 +250,7 @@ static struct error *lay_out_events(struct script *script, const struct header *
 static void script_free(struct script *script)
 {
     name_caches_free(&script->names);
+    free(script->lines);
     tracepoint_printer_destroy(script->printer);
     tracepoints_free(&script->tracepoints);
     arena_free(&script->arena);
@@ -276,6 +278,7 @@ struct error *script_write(struct recording *recording, const struct script_opti
         script.sink.record = print_record;
 
     TRY(name_caches_create(&script.names, recording_jobs(recording), text_printable));
+    TRY_ALLOC(script.lines = calloc(recording_jobs(recording), sizeof *script.lines));
     if (fields & SHOW_TRACE) {
         TRY(tracepoints_load(&script.tracepoints, header, name, recording_notifier(recording)));
         TRY(tracepoint_printer_create(&script.tracepoints, recording_jobs(recording),

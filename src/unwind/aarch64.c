@@ -71,7 +71,7 @@ static struct rule guess_rule(const struct code_site *site)
         return (struct rule){.kind = RULE_SIGNAL_RETURN};
     if (site->is_exact && site->is_in_plt)
         return plt_rule(site);
-    if (site->is_exact && first == RET)
+    if (site->is_exact && (site->is_function_start || first == RET))
         return return_through_link(0);
     bool lacks_frame = site->prologue.size && !sets_up_frame(site->prologue);
     return (struct rule){.kind = lacks_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER};

@@ -14,6 +14,7 @@ struct code_site {
     struct span before, after; // Up to CODE_WINDOW_SIZE each. Empty if there is no file.
     struct span prologue;      // The start of its function, or empty if that is not known.
     bool is_exact;             // Otherwise it is a return address.
+    bool is_function_start;
     bool is_in_plt;
     size_t into_plt;
 };

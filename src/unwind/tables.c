@@ -196,15 +196,16 @@ static struct span read_code_before(struct elf_image *image, uint64_t offset,
     return read_code(image, offset - size, bytes, size);
 }
 
-static void find_plt(const struct elf_image *image, uint64_t offset, struct code_site *site)
+static void examine_section(const struct elf_image *image, uint64_t offset, struct code_site *site)
 {
     for (size_t i = 0; i < image->section_count; i++) {
         const struct elf_section *section = &image->sections[i];
-        if (offset - section->offset < section->size && section->flags & SHF_EXECINSTR &&
-            (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0)) {
-            site->is_in_plt = true;
-            site->into_plt = offset - section->offset;
-        }
+        if (offset - section->offset >= section->size || !(section->flags & SHF_EXECINSTR))
+            continue;
+        site->is_in_plt = starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
+        site->into_plt = offset - section->offset;
+        // .init and .fini are one function each, and often the first touch of their page.
+        site->is_function_start |= offset == section->offset;
     }
 }
 
@@ -235,11 +236,12 @@ static struct rule guess_from_code(const struct architecture *architecture, stru
         .before = read_code_before(image, place.offset, before),
         .after = read_code(image, place.offset, after, sizeof after),
         .is_exact = place.is_exact,
+        .is_function_start = function && function->offset == place.offset,
     };
     if (function)
         site.prologue =
             read_code(image, function->offset, prologue, MINIMUM(function->size, sizeof prologue));
-    find_plt(image, place.offset, &site);
+    examine_section(image, place.offset, &site);
 
     struct rule rule = architecture->guess_rule(&site);
     if (rule.kind != RULE_FROM_SP) {

@@ -112,7 +112,8 @@ static struct rule guess_rule(const struct code_site *site)
     if (site->is_exact) {
         if (site->is_in_plt)
             return plt_rule(site);
-        if (begins(site->after, CODE(RET)) || begins(site->after, CODE(ENDBR64)) ||
+        if (site->is_function_start || begins(site->after, CODE(RET)) ||
+            begins(site->after, CODE(ENDBR64)) ||
             begins(site->after, CODE(PUSH_RBP MOV_RSP_TO_RBP)) || is_return_from_clone(site))
             return after_pushes(0);
         if (ends(site->before, CODE(PUSH_RBP)) && begins(site->after, CODE(MOV_RSP_TO_RBP)))

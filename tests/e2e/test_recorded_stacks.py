@@ -101,7 +101,7 @@ def test_perf_shows_the_chains(perfmill, perf, unwound):
 
 def test_a_sample_takes_a_tenth_of_what_perf_needs(unwound):
     data = synthetic.read(unwound)
-    stored = sum(len(record.tail) for record in data.records if record.type == synthetic.COMPRESSED)
+    stored = sum(record.size for record in data.stored if record.type == synthetic.COMPRESSED)
     assert 0 < stored / len(data.samples) < 42
 
 

@@ -9,6 +9,7 @@
 #include "unwind/tables.h"
 
 #define CACHE_SLOTS (1 << 15)
+#define PREFETCH_DISTANCE 768
 // A frame pointer that is further than this above the stack pointer is some other value.
 #define LARGEST_FRAME (8 * MIB)
 
@@ -33,6 +34,7 @@ struct walk {
     const struct address_space *space;
     const struct mapping *mapping; // The one found last, or NULL.
     struct stack_copy stack;
+    size_t prefetched; // Bytes of the copy.
     struct register_file registers;
     bool tracks_all_registers;
 
@@ -310,6 +312,16 @@ static ALWAYS_INLINE void append_frame(struct chain_output *out, uint64_t addres
     out->entries[out->count++] = address;
 }
 
+// The copy has seldom stayed in the CPU's cache, and each load from it depends on the one before.
+static ALWAYS_INLINE void prefetch_stack(struct walk *walk, uint64_t sp)
+{
+    size_t end = MINIMUM(sp - walk->stack.start + PREFETCH_DISTANCE, walk->stack.bytes.size);
+    size_t at = MAXIMUM(walk->prefetched, end - MINIMUM(end, PREFETCH_DISTANCE));
+    for (; at < end; at += CACHE_LINE)
+        __builtin_prefetch(walk->stack.bytes.bytes + at);
+    walk->prefetched = at;
+}
+
 // Writes after the opening marker, and leaves room for the closing one.
 static enum step walk_stack(struct walk *walk, struct chain_output *out)
 {
@@ -317,6 +329,8 @@ static enum step walk_stack(struct walk *walk, struct chain_output *out)
     out->count = 1;
     enum step step = STEP_DONE;
     while (step == STEP_DONE) {
+        uint64_t sp = walk->registers.values[walk->architecture->sp];
+        prefetch_stack(walk, sp);
         bool is_exact = walk->is_exact;
         struct code_place place = place_of(walk, pc, is_exact);
         if (UNLIKELY(!place.binary && !is_exact) || UNLIKELY(chain_is_marker(*pc))) {
@@ -329,7 +343,6 @@ static enum step walk_stack(struct walk *walk, struct chain_output *out)
             break;
         }
         uint64_t address = *pc;
-        uint64_t sp = walk->registers.values[walk->architecture->sp];
         step = step_to_caller(walk, place, &rule);
         // No call precedes a signal trampoline either, so its address too is named as it stands.
         bool is_trampoline = step == STEP_DONE && walk->is_exact;

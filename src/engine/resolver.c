@@ -1,6 +1,5 @@
 #include "engine/resolver.h"
 
-#define KNOWN_NAMES 65536
 #define WORD sizeof(uint64_t)
 
 // Where a walk along a call chain stands.
@@ -15,14 +14,16 @@ struct walk {
 struct error *resolver_init(struct resolver *resolver, struct resolver_options options)
 {
     *resolver = (struct resolver){.options = options};
-    TRY_ALLOC(resolver->names = calloc(KNOWN_NAMES, sizeof *resolver->names));
+    TRY(symbol_cache_init(&resolver->names, options.finds_lines      ? SOURCE_LINES
+                                            : options.expands_inline ? SOURCE_INLINED
+                                                                     : SOURCE_NONE));
     TRY_ALLOC(resolver->frames = malloc(MAX_STACK_DEPTH * sizeof *resolver->frames));
     return NULL;
 }
 
 void resolver_free(struct resolver *resolver)
 {
-    free(resolver->names);
+    symbol_cache_free(&resolver->names);
     free(resolver->frames);
     free(resolver->unwound);
     if (resolver->unwinder)
@@ -37,32 +38,21 @@ static const struct address_space *space_of(const struct resolver *resolver, uin
                                                    : NULL;
 }
 
-static __attribute__((noinline)) void learn_name(const struct resolver *resolver,
-                                                 struct binary *binary, uint64_t offset,
-                                                 struct known_name *name)
-{
-    // What an address of JIT code is called depends on the time.
-    name->binary = binary->kind == BINARY_JIT ? NULL : binary;
-    name->offset = offset;
-    name->symbol = binary_find_symbol(binary, offset, resolver->time);
-    name->source = resolver->options.finds_lines
-                       ? binary_find_source(binary, offset, resolver->time)
-                   : resolver->options.expands_inline ? binary_find_inlined(binary, offset)
-                                                      : NULL;
-}
-
 static ALWAYS_INLINE void name_frame(struct resolver *resolver, const struct mapping *mapping,
                                      struct frame *frame)
 {
     frame->binary = mapping->binary;
     frame->offset = frame->address - mapping->bias;
     uint64_t offset = frame->offset - frame->is_return;
-    uint64_t hash = (offset + (uintptr_t)mapping->binary) * UINT64_C(0x9e3779b97f4a7c15);
-    struct known_name *name = &resolver->names[hash / (UINT64_MAX / KNOWN_NAMES + 1)];
-    if (UNLIKELY(name->binary != mapping->binary || name->offset != offset))
-        learn_name(resolver, mapping->binary, offset, name);
-    frame->symbol = name->symbol;
-    frame->source = name->source;
+    struct symbol_cache *names = &resolver->names;
+    if (names->detail == SOURCE_NONE) {
+        frame->symbol = symbol_cache_find(names, mapping->binary, offset, resolver->time);
+        return;
+    }
+    const struct known_source *known =
+        symbol_cache_source(names, mapping->binary, offset, resolver->time);
+    frame->symbol = known->symbol;
+    frame->source = known->source;
 }
 
 static ALWAYS_INLINE void find_frame(struct resolver *resolver, uint8_t mode, uint64_t address,

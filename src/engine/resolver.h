@@ -2,15 +2,9 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/symbol_cache.h"
 #include "timeline/timeline.h"
 #include "unwind/unwinder.h"
-
-struct known_name {
-    const struct binary *binary;
-    uint64_t offset;
-    const struct symbol *symbol;
-    const struct source_place *source;
-};
 
 struct resolver_options {
     bool expands_inline, finds_lines;
@@ -24,8 +18,8 @@ struct resolver {
     const struct thread_state *thread;
     uint64_t time;
 
-    struct known_name *names; // A cache, by binary and offset.
-    struct frame *frames;     // MAX_STACK_DEPTH of them.
+    struct symbol_cache names;
+    struct frame *frames; // MAX_STACK_DEPTH of them.
     size_t depth;
     struct unwinder *unwinder;
     uint64_t *unwound;

@@ -1,0 +1,82 @@
+// One worker's memory of what offsets in binaries are called.
+//
+// A recording has far more distinct addresses than functions, so symbols are kept by stretch. That
+// fits the processor's cache, where a slot for each address does not.
+#pragma once
+
+#include "symbols/binary.h"
+
+#define GRANULE_SIZE 512
+#define STRETCHES_PER_GRANULE 4
+#define GRANULE_SLOTS 16384
+#define SOURCE_SLOTS 32768
+
+// The stretches last seen in one aligned piece of a binary. It fills one cache line.
+struct granule {
+    const struct binary *binary;
+    uint64_t number;
+    uint16_t start[STRETCHES_PER_GRANULE], size[STRETCHES_PER_GRANULE];
+    const struct symbol *symbols[STRETCHES_PER_GRANULE];
+};
+
+struct known_source {
+    const struct binary *binary;
+    uint64_t offset;
+    const struct symbol *symbol;
+    const struct source_place *source;
+};
+
+enum source_detail {
+    SOURCE_NONE,
+    SOURCE_INLINED, // As binary_find_inlined().
+    SOURCE_LINES,   // As binary_find_source().
+};
+
+struct symbol_cache {
+    enum source_detail detail;
+    uint8_t *memory;
+    struct granule *granules;
+    struct known_source *sources;
+};
+
+// All zeros may be freed too.
+MUST_USE struct error *symbol_cache_init(struct symbol_cache *cache, enum source_detail detail);
+void symbol_cache_free(struct symbol_cache *cache);
+
+const struct symbol *granule_learn(struct granule *granule, struct binary *binary, uint64_t offset,
+                                   uint64_t time);
+void symbol_cache_learn_source(struct symbol_cache *cache, struct known_source *slot,
+                               struct binary *binary, uint64_t offset, uint64_t time);
+
+static ALWAYS_INLINE size_t name_slot(const struct binary *binary, uint64_t key, size_t slots)
+{
+    return (key + ((uintptr_t)binary << 16)) * UINT64_C(0x9e3779b97f4a7c15) /
+           (UINT64_MAX / slots + 1);
+}
+
+static ALWAYS_INLINE const struct symbol *
+symbol_cache_find(struct symbol_cache *cache, struct binary *binary, uint64_t offset, uint64_t time)
+{
+    uint64_t number = offset / GRANULE_SIZE;
+    struct granule *granule = &cache->granules[name_slot(binary, number, GRANULE_SLOTS)];
+    // Without a branch for each stretch, since which one it is cannot be predicted.
+    unsigned matches = 0;
+    for (unsigned i = 0; i < STRETCHES_PER_GRANULE; i++)
+        matches |=
+            (unsigned)((uint16_t)(offset % GRANULE_SIZE - granule->start[i]) < granule->size[i])
+            << i;
+    if (LIKELY(matches && granule->binary == binary && granule->number == number))
+        return granule->symbols[__builtin_ctz(matches)];
+    return granule_learn(granule, binary, offset, time);
+}
+
+// Unless the detail is SOURCE_NONE. The answer is valid until the next call.
+static ALWAYS_INLINE const struct known_source *symbol_cache_source(struct symbol_cache *cache,
+                                                                    struct binary *binary,
+                                                                    uint64_t offset, uint64_t time)
+{
+    struct known_source *slot = &cache->sources[name_slot(binary, offset, SOURCE_SLOTS)];
+    if (UNLIKELY(slot->binary != binary || slot->offset != offset))
+        symbol_cache_learn_source(cache, slot, binary, offset, time);
+    return slot;
+}

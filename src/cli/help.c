@@ -11,6 +11,24 @@
 
 const char program_summary[] = "Record and analyse CPU profiles in perf's file format";
 
+const char program_description[] =
+    "perfmill is a sampling profiler for Linux. It records what perf reads, and reads what perf "
+    "records. Options that perf has keep their spelling, and one that perfmill lacks is refused by "
+    "name. Data goes to standard output, and messages to standard error.";
+
+const struct term program_options[] = {
+    {"-h, --help", "Show the commands, or after a command its options and examples."},
+    {"-v, --version", "Show the version and the features built in."},
+    {0},
+};
+
+const struct term environment_variables[] = {
+    {"DEBUGINFOD_URLS", "Servers to ask for the debug information of binaries that have samples."},
+    {"PAGER", "What `report` pages with at a terminal."},
+    {"NO_COLOR", "If set and not empty, `report` uses no colour."},
+    {0},
+};
+
 const struct example program_examples[] = {
     {"perfmill record -- ./app", "Profile a program into perf.data."},
     {"perfmill report", "Show where the time went."},

@@ -8,10 +8,10 @@ struct term {
     const char *name, *meaning;
 };
 
-extern const char program_summary[];
+extern const char program_summary[], program_description[];
 extern const struct example program_examples[];
-// Ends with an all-zero row.
-extern const struct term exit_status_meanings[];
+// Each ends with an all-zero row.
+extern const struct term program_options[], environment_variables[], exit_status_meanings[];
 
 void help_program(struct buffer *out);
 void help_command(struct buffer *out, const struct command *command);

@@ -35,6 +35,7 @@ struct example {
 
 struct arguments;
 
+// Only `unsupported` and `option_tables` may be NULL.
 struct command {
     const char *name;
     const char *summary;     // One line.

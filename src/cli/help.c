@@ -124,9 +124,8 @@ static void append_options(struct buffer *out, const struct command *command)
 
 static void append_examples(struct buffer *out, const struct example *examples)
 {
-    if (examples)
-        buffer_text(out, "\nExamples:\n");
-    for (const struct example *example = examples; example && example->command_line; example++) {
+    buffer_text(out, "\nExamples:\n");
+    for (const struct example *example = examples; example->command_line; example++) {
         buffer_printf(out, "  %s\n      ", example->command_line);
         help_wrap(out, example->purpose, 6);
     }
@@ -147,9 +146,8 @@ void help_program(struct buffer *out)
 
 void help_command(struct buffer *out, const struct command *command)
 {
-    buffer_printf(out, "Usage: perfmill %s %s\n\n", command->name,
-                  command->usage ? command->usage : "[OPTIONS]");
-    help_wrap(out, command->description ? command->description : command->summary, 0);
+    buffer_printf(out, "Usage: perfmill %s %s\n\n", command->name, command->usage);
+    help_wrap(out, command->description, 0);
     append_options(out, command);
     append_examples(out, command->examples);
 }

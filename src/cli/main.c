@@ -63,8 +63,6 @@ static struct error *run_command(char **argv, struct buffer *help, int *status)
         help_command(help, command);
         return NULL;
     }
-    if (!command->run)
-        return error_new("%s: not written yet", command->name); // UNWRITTEN
     return command->run(&arguments, status);
 }
 

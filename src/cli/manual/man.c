@@ -66,9 +66,8 @@ static void put_terms(struct buffer *out, const char *heading, const struct term
 
 static void put_examples(struct buffer *out, const struct example *examples)
 {
-    if (examples)
-        buffer_text(out, ".SH EXAMPLES\n");
-    for (const struct example *example = examples; example && example->command_line; example++)
+    buffer_text(out, ".SH EXAMPLES\n");
+    for (const struct example *example = examples; example->command_line; example++)
         put_item(out, example->command_line, example->purpose);
 }
 

@@ -25,7 +25,7 @@ struct option_spec {
     const char *name; // Without dashes, or NULL.
     enum option_value takes;
     const char *value_name; // "FILE" and "DIR" complete as paths.
-    const char *help;       // NULL hides a mere alternative spelling.
+    const char *help;       // Lower case, no full stop. NULL hides a mere alternative spelling.
     const char *choices;    // Words to complete, separated by spaces, or NULL.
 };
 

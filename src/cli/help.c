@@ -17,8 +17,8 @@ const char program_description[] =
     "name. Data goes to standard output, and messages to standard error.";
 
 const struct term program_options[] = {
-    {"-h, --help", "Show the commands, or after a command its options and examples."},
-    {"-v, --version", "Show the version and the features built in."},
+    {"-h, --help", "show the commands, or after a command its options and examples"},
+    {"-v, --version", "show the version and the features built in"},
     {0},
 };
 
@@ -30,9 +30,9 @@ const struct term environment_variables[] = {
 };
 
 const struct example program_examples[] = {
-    {"perfmill record -- ./app", "Profile a program into perf.data."},
-    {"perfmill report", "Show where the time went."},
-    {"perfmill convert -o profile.html", "Explore the same in a browser."},
+    {"perfmill record -- ./app", "Profile a program into perf.data"},
+    {"perfmill report", "Show where the time went"},
+    {"perfmill convert -o profile.html", "Explore the same in a browser"},
     {0},
 };
 
@@ -119,7 +119,7 @@ static void append_options(struct buffer *out, const struct command *command)
         move_to_column(out, OPTION_COLUMN);
         help_wrap(out, spec->help, OPTION_COLUMN);
     }
-    append_row(out, "-h, --help", "Show this help.", OPTION_COLUMN);
+    append_row(out, "-h, --help", "show this help", OPTION_COLUMN);
 }
 
 static void append_examples(struct buffer *out, const struct example *examples)

@@ -82,7 +82,8 @@ def reported(perfmill, paths, *options):
                     "-F", "period,sample,sym", "--sort", "sym", *options).stdout
     rows = [line.split("\t") for line in text.splitlines() if line and line[0] != "#"]
     assert rows
-    return [(symbol.strip()[4:], int(period), int(samples)) for period, samples, symbol in rows]
+    return sorted(((symbol.strip()[4:], int(period), int(samples))
+                   for period, samples, symbol in rows), key=lambda row: -row[1])
 
 
 def test_each_shard_holds_some_hosts_whole(shards, files):

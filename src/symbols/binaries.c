@@ -184,7 +184,7 @@ struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
                               struct binary_state **ret)
 {
     struct binary_state *kernel = NULL;
-    if (key.kind == BINARY_MODULE)
+    if (key.kind == BINARY_MODULE || key.kind == BINARY_VDSO)
         TRY(intern_one(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, NULL, &kernel));
     return intern_one(binaries, key, kernel, ret);
 }

@@ -68,7 +68,7 @@ struct binary_state {
     struct binary binary;
     struct binaries *owner;
     struct binary_key key;
-    struct binary_state *kernel; // Of a module.
+    struct binary_state *kernel; // Of a module or the vdso.
     struct jit_code *jit;        // Of JIT code.
 
     pthread_mutex_t lock; // Of this group. It is never held for long.

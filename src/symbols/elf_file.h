@@ -22,7 +22,9 @@ DEFINE_OWNED(elf_image, elf_image_close)
 void elf_image_release_descriptor(struct elf_image *image);
 
 uint64_t elf_image_size(const struct elf_image *image);
+// Both are 0 for an image in memory.
 uint64_t elf_image_inode(const struct elf_image *image);
+int64_t elf_image_modified_at(const struct elf_image *image);
 // The CRC-32 of the file's first `limit` bytes.
 MUST_USE bool elf_image_checksum(struct elf_image *image, uint64_t limit, uint32_t *ret);
 

@@ -139,6 +139,11 @@ uint64_t elf_image_inode(const struct elf_image *image)
     return file_of(image)->status.st_ino;
 }
 
+int64_t elf_image_modified_at(const struct elf_image *image)
+{
+    return file_of(image)->status.st_mtime;
+}
+
 // A new descriptor, or -1 if the path no longer leads to the same file.
 static int reopen(const struct elf_file *file)
 {

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "symbols/kernel_names.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define DELETED_SUFFIX " (deleted)"
@@ -149,15 +150,21 @@ bool is_recorded_on_this_release(const struct header *header)
            (!header->arch || strcmp(header->arch, here.machine) == 0);
 }
 
+static bool is_own_vdso_likely(struct binary_state *vdso)
+{
+    const struct binaries *owner = vdso->owner;
+    bool is_same_width = vdso->key.instance == (sizeof(void *) == sizeof(uint32_t));
+    return is_same_width && is_recorded_on_this_release(owner->header) &&
+           (owner->header->os_release || owner->options.is_live || kernel_kallsyms(vdso->kernel));
+}
+
 // This process's own vdso, which is that of every process of its kind under this kernel.
 static struct error *search_own_vdso(struct file_search *search)
 {
     struct binary_state *state = search->state;
     const uint8_t *start = (const uint8_t *)getauxval(AT_SYSINFO_EHDR);
-    bool is_same_width = state->key.instance == (sizeof(void *) == sizeof(uint32_t));
-    if (!start || !(search->wanted.build_id.size ||
-                    (is_same_width && is_recorded_on_this_release(state->owner->header))))
-        return NULL;
+    if (!start || !(search->wanted.build_id.size || is_own_vdso_likely(state)))
+return NULL;
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)start;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     OWNED(elf_image) *image = NULL;
@@ -203,6 +210,26 @@ static void tell_of_mismatch(const struct file_search *search)
                : "it is not used: give the right one with --symfs");
 }
 
+// With nothing to check it against, a file is used as perf would use it, but not in silence if
+// there is reason for doubt.
+static void tell_of_doubt(const struct file_search *search)
+{
+    const struct binary_state *state = search->state;
+    const struct binaries *owner = state->owner;
+    const struct header *header = owner->header;
+    if (search->wanted.build_id.size || search->wanted.file_size || !state->key.instance ||
+        state->key.kind != BINARY_FILE || owner->options.symfs || owner->options.is_live)
+        return;
+    const char *doubt = NULL;
+    if (elf_image_inode(search->found) != state->key.instance && !is_recorded_on_this_release(header))
+        doubt = "the recording is from another system";
+    else if (!header->is_pipe && header->modified_at && elf_image_modified_at(search->found) > header->modified_at)
+        doubt = "the file is newer than the recording";
+    if (doubt)
+        notify(owner->notifier, "%s may give wrong names: no build id was recorded for it, and %s",
+               state->binary.path, doubt);
+}
+
 static struct elf_image *take_reached(struct binary_state *state)
 {
     LOCK_SCOPE(&state->lock);
@@ -228,7 +255,9 @@ struct error *find_image(struct binary_state *state)
     state->is_mismatched = !search.found && search.saw_other_build;
     if (state->is_mismatched)
         tell_of_mismatch(&search);
-    return NULL;
+else if (search.found)
+tell_of_doubt(&search);
+return NULL;
 }
 
 // .gnu_debuglink holds a file name, padding to a multiple of four, and that file's checksum.

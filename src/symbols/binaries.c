@@ -175,6 +175,9 @@ static struct error *intern_one(struct binaries *binaries, struct binary_key key
     }
     TRY(add_binary(binaries, key, id, ret));
     (*ret)->kernel = kernel;
+    // perf script shows a file of the kernel by its path only if the table of build ids lists it.
+    if (key.kind == BINARY_MODULE && !(facts && id.size))
+        (*ret)->binary.path = (*ret)->binary.short_name;
     if (facts && !id.size)
         facts->without_id = *ret;
     return NULL;

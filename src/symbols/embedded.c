@@ -180,9 +180,9 @@ static struct error *read_hiperf_file(struct embedded_symbols *symbols, struct c
         uint64_t address = cursor_u64(bytes) & ~(uint64_t)has_thumb_bit;
         uint32_t size = cursor_u32(bytes);
         struct span name = take_counted(bytes);
-struct cursor next = *bytes;
-uint64_t reach = count > 1 ? cursor_u64(&next) - address : UNSIZED_REACH;
-TRY(add_symbol(file, address, size ? size : MINIMUM(reach, UNSIZED_REACH), name));
+        struct cursor next = *bytes;
+        uint64_t reach = count > 1 ? cursor_u64(&next) - address : UNSIZED_REACH;
+        TRY(add_symbol(file, address, size ? size : MINIMUM(reach, UNSIZED_REACH), name));
     }
     return NULL;
 }

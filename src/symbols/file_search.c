@@ -164,7 +164,7 @@ static struct error *search_own_vdso(struct file_search *search)
     struct binary_state *state = search->state;
     const uint8_t *start = (const uint8_t *)getauxval(AT_SYSINFO_EHDR);
     if (!start || !(search->wanted.build_id.size || is_own_vdso_likely(state)))
-return NULL;
+        return NULL;
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)start;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     OWNED(elf_image) *image = NULL;
@@ -221,9 +221,11 @@ static void tell_of_doubt(const struct file_search *search)
         state->key.kind != BINARY_FILE || owner->options.symfs || owner->options.is_live)
         return;
     const char *doubt = NULL;
-    if (elf_image_inode(search->found) != state->key.instance && !is_recorded_on_this_release(header))
+    if (elf_image_inode(search->found) != state->key.instance &&
+        !is_recorded_on_this_release(header))
         doubt = "the recording is from another system";
-    else if (!header->is_pipe && header->modified_at && elf_image_modified_at(search->found) > header->modified_at)
+    else if (!header->is_pipe && header->modified_at &&
+             elf_image_modified_at(search->found) > header->modified_at)
         doubt = "the file is newer than the recording";
     if (doubt)
         notify(owner->notifier, "%s may give wrong names: no build id was recorded for it, and %s",
@@ -255,9 +257,9 @@ struct error *find_image(struct binary_state *state)
     state->is_mismatched = !search.found && search.saw_other_build;
     if (state->is_mismatched)
         tell_of_mismatch(&search);
-else if (search.found)
-tell_of_doubt(&search);
-return NULL;
+    else if (search.found)
+        tell_of_doubt(&search);
+    return NULL;
 }
 
 // .gnu_debuglink holds a file name, padding to a multiple of four, and that file's checksum.

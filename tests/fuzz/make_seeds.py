@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import name_seeds
 import synthetic
 import variants
 
@@ -43,3 +44,6 @@ for mode in range(16):
 
 put("trailer", "plain", bytes(416))
 put("trailer", "compressed", bytes(417))
+
+for seed in name_seeds.seeds():
+    put(*seed)

@@ -1,0 +1,46 @@
+"""Seeds for the targets that read names, as (target, name, contents)."""
+
+import tempfile
+from pathlib import Path
+
+import naming
+
+SOURCE = """
+int puts(const char *);
+static inline __attribute__((always_inline)) int inner(int n) { return puts("a") * n; }
+int _ZN1a1bEi(int n) { return inner(n) + inner(n + 1); }
+int alias(int) __attribute__((weak, alias("_ZN1a1bEi")));
+__asm__(".text; .globl unsized; unsized: nop");
+"""
+BUILDS = {
+    "x86-64": ["--target=x86_64-linux-gnu", "-gdwarf-5"],
+    "x86-64-zlib": ["--target=x86_64-linux-gnu", "-gdwarf-4", "-gz"],
+    "i386": ["--target=i386-linux-gnu", "-gdwarf-4"],
+    "aarch64-big": ["--target=aarch64_be-linux-gnu", "-gdwarf-5"],
+    "arm": ["--target=armv7-linux-gnueabihf"],
+}
+SYMBOLS = [(0x1000, 0x180, "first"), (0x1200, 0, "_Z6secondv")]
+
+
+def binaries():
+    with tempfile.TemporaryDirectory() as folder:
+        for name, flags in BUILDS.items():
+            naming.tool("clang", *flags, "-O1", "-fPIC", "-shared", "-nostdlib", "-fuse-ld=lld",
+                        "-Wl,--build-id", "-xc", "-", "-o", Path(folder, name), input=SOURCE)
+            yield "elf", name, Path(folder, name).read_bytes()
+
+
+def seeds():
+    yield from binaries()
+    for name, order, flags in ("little", "<", 0), ("big", ">", 1):
+        dump = naming.Jitdump(order, flags).lines(5, 0x1000, (0, b"a.js", 1), (8, b"\xff", 2))
+        dump.load(5, 0x1000, 16, 1, "f").move(7, 0x1000, 0x2000, 16, 1).load(9, 0x1008, 9, 2, "g")
+        yield "jitdump", name, dump.bytes
+    yield "perf_map", "map", (b"1000 20 JS:*f a.js:1\r\n0x1010 0x8 _ZN1a1bIiEEvT_@plt\n"
+                              b"2000 8 _RNvCs1_1a1b\n3000 8 camlA__b$3e_1")
+    yield "perf_map", "kallsyms", b"ffff1000 T _text\nffff1000 t a\nffff9000 t b\t[module]\n"
+    yield "names", "note", naming.names_payload(1, "/a", SYMBOLS, identity=bytes(range(20)))
+    yield "names", "timed-note", naming.names_payload(3, "", [(0x1000, 16, "f", 99)], instance=7)
+    yield "names", "file", naming.simpleperf_file("/a", 2, 0x1000, SYMBOLS, 0)
+    yield "names", "file2", naming.simpleperf_file2("/a", 2, 0x1000, SYMBOLS, 0)
+    yield "names", "hiperf", naming.hiperf_files("/a", 0x1000, SYMBOLS, 0)

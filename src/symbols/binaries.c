@@ -155,6 +155,18 @@ static const char *listed_path(const struct binaries *binaries, const struct bin
     return is_narrow_vdso ? VDSO_32_NAME : key->path;
 }
 
+// perf calls the kernel and its modules by their files only if the table of build ids lists those.
+static void name_as_listed(struct binary_state *state, bool is_listed)
+{
+    struct binary *binary = &state->binary;
+    if (binary->kind == BINARY_MODULE && !is_listed)
+        binary->path = binary->short_name;
+    if (state->facts.vmlinux && strcmp(binary->path, KERNEL_NAME) == 0) {
+        binary->path = state->facts.vmlinux;
+        binary->short_name = "[kernel.vmlinux]";
+    }
+}
+
 static struct error *intern_one(struct binaries *binaries, struct binary_key key,
                                 struct binary_state *kernel, struct binary_state **ret)
 {
@@ -175,9 +187,7 @@ static struct error *intern_one(struct binaries *binaries, struct binary_key key
     }
     TRY(add_binary(binaries, key, id, ret));
     (*ret)->kernel = kernel;
-    // perf script shows a file of the kernel by its path only if the table of build ids lists it.
-    if (key.kind == BINARY_MODULE && !(facts && id.size))
-        (*ret)->binary.path = (*ret)->binary.short_name;
+    name_as_listed(*ret, facts && id.size);
     if (facts && !id.size)
         facts->without_id = *ret;
     return NULL;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "symbols/perf_map.h"
@@ -92,13 +92,6 @@ void jit_code_set_conversion(struct jit_code *jit, struct time_conversion conver
     jit->dump.conversion = conversion;
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
-}
-
 // -1 for the kernel's own clock for samples, which user space cannot read.
 static clockid_t sample_clock(const struct header *header)
 {
@@ -172,8 +165,8 @@ static struct error *follow(struct jit_code *jit, enum jit_log log)
 static struct error *refresh(struct jit_code *jit)
 {
     clockid_t clock = sample_clock(jit->header);
-    uint64_t now = jit->is_live && clock >= 0 ? read_clock(clock) : 0;
-    jit->refreshed_at = read_clock(CLOCK_MONOTONIC);
+    uint64_t now = jit->is_live && clock >= 0 ? clock_now(clock) : 0;
+    jit->refreshed_at = clock_now(CLOCK_MONOTONIC);
     TRY(follow(jit, JIT_DUMP));
     if (!jit->dump.has_header)
         TRY(follow(jit, JIT_PERF_MAP));
@@ -228,7 +221,7 @@ struct error *jit_code_find(struct jit_code *jit, uint64_t address, uint64_t tim
         TRY(refresh(jit));
     const struct code_range *range = find(jit, address, time);
     if (!range && may_grow(jit) &&
-        read_clock(CLOCK_MONOTONIC) - jit->refreshed_at > RETRY_NANOSECONDS) {
+        clock_now(CLOCK_MONOTONIC) - jit->refreshed_at > RETRY_NANOSECONDS) {
         TRY(refresh(jit));
         range = find(jit, address, time);
     }

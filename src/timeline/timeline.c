@@ -96,11 +96,11 @@ static struct error *apply_mmap(struct timeline *timeline, const struct record *
     int64_t id = mmap.mode == PERF_RECORD_MISC_KERNEL         ? KERNEL_ID
                  : mmap.mode == PERF_RECORD_MISC_GUEST_KERNEL ? GUEST_KERNEL_ID
                                                               : mmap.pid;
-    // A recorder that may not see the kernel's addresses writes zeros.
-    if (id >= KERNEL_ID && !mmap.start && !mmap.length)
-        mmap.length = UINT64_MAX;
     struct placed_binary placed;
     TRY(binaries_for_mapping(timeline->binaries, &mmap, &placed));
+    // A recorder that may not see the kernel's addresses writes zeros, for its modules too.
+    if (placed.binary->kind == BINARY_KERNEL && !mmap.start && !mmap.length)
+        mmap.length = UINT64_MAX;
     struct mapping mapping = {mmap.start, end_of(mmap.start, mmap.length), placed.bias,
                               placed.binary, mmap.protection & PROT_EXEC};
     return map(timeline, id, &mapping, time);

@@ -11,9 +11,6 @@ import { stacksHolding, tally, weigh } from "./weights.js";
 /** @typedef {import("./weights.js").Sums} Sums */
 /** @typedef {Sums & {old: Sums | null}} Tally */
 
-/** In standard deviations, as in src/output/flame/picture.c. */
-const NOISE_BOUND = 3;
-
 /**
  * @template Result
  * @param {() => unknown[]} inputs
@@ -159,15 +156,17 @@ export class Model {
 
   /**
    * From -1 for code that is gone to 1 for code that is new, and 0 within noise.
-   * A count of samples varies as a Poisson variable does.
+   * The test is that of src/output/flame/noise.h.
    * @param {number} old
    * @param {number} weight
    */
   relativeChange(old, weight) {
-    /** @param {import("./weights.js").Weights | null} side */
-    const period = (side) => (side?.samples ? side.total[ROOT] / side.samples : 0);
-    const variance = old * period(this.oldWeights()) + weight * period(this.weights());
-    const isNoise = Math.abs(weight - old) <= NOISE_BOUND * Math.sqrt(variance);
+    if (!this.profile.noise) return 0;
+    const { bound, periods } = this.profile.noise;
+    const count = old / periods[0] + weight / periods[1];
+    const share = periods[0] / (periods[0] + periods[1]);
+    const deviation = Math.sqrt(count * share * (1 - share));
+    const isNoise = Math.abs(weight / periods[1] - count * share) - 0.5 <= bound * deviation;
     return isNoise ? 0 : (weight - old) / Math.max(old, weight);
   }
 

@@ -94,11 +94,6 @@ static struct error *open_sides(struct diff_run *run, const struct arguments *ar
     return inputs_open(&run->inputs, SIDE_COUNT);
 }
 
-static struct flame_side flame_side(const struct compared_side *side)
-{
-    return (struct flame_side){side->recording, &side->profile, side->event};
-}
-
 // The picture's file is begun first, so that a name that cannot be had is refused at once.
 static struct error *compare(struct diff_run *run)
 {
@@ -109,10 +104,8 @@ static struct error *compare(struct diff_run *run)
     TRY(comparison_make(run->inputs.recordings.items, run->wants_inlined, &run->comparison));
     if (!run->picture)
         return NULL;
-    struct flame_sides sides = {flame_side(&run->comparison.sides[SIDE_OLD]),
-                                flame_side(&run->comparison.sides[SIDE_NEW])};
-    TRY(ends_with(run->picture, ".svg") ? write_differential_svg(&sides, &output.to)
-                                        : write_differential_html(&sides, &output.to));
+    TRY(ends_with(run->picture, ".svg") ? write_differential_svg(&run->comparison, &output.to)
+                                        : write_differential_html(&run->comparison, &output.to));
     return pending_output_publish(&output);
 }
 

@@ -40,16 +40,18 @@ static struct error *write_lines(const struct flame_graph *graph, const char *co
 {
     SCOPED(buffer_free) struct buffer out = {0};
     SCOPED(buffer_free) struct buffer stack = {0};
-    SCOPED_VECTOR(size_t) lengths = {0}; // Of `stack` at each depth.
+    // Of `stack` at each depth.
+    AUTO_FREE size_t *lengths = calloc(graph->boxes.count, sizeof *lengths);
+    TRY_ALLOC(lengths && buffer_reserve(&stack, 1));
     VECTOR_FOR_EACH(box, &graph->boxes) {
-        lengths.count = box->depth;
-        if (box->depth) {
-            stack.size = *vector_last(&lengths);
-            if (box->depth > 1)
-                buffer_char(&stack, ';');
-            buffer_text(&stack, names[box->function]);
-        }
-        TRY_ALLOC(!stack.failed && vector_push(&lengths, stack.size));
+        if (!box->depth)
+            continue;
+        stack.size = lengths[box->depth - 1];
+        if (box->depth > 1)
+            buffer_char(&stack, ';');
+        buffer_text(&stack, names[box->function]);
+        TRY(buffer_check(&stack));
+        lengths[box->depth] = stack.size;
         if (!box->self)
             continue;
         buffer_append_span(&out, buffer_span(&stack));

@@ -3,54 +3,72 @@
 
 #include "output/flame/picture.h"
 #include "output/html/page.h"
+#include "profile/statistics.h"
 
 // NULL without memory.
-static const char *title_of(const struct flame_sides *sides, struct arena *arena)
+static const char *title_of(const struct comparison *comparison, struct arena *arena)
 {
-    return arena_printf(arena, "old: %s → new: %s", recording_name(sides->old.recording),
-                        recording_name(sides->new.recording));
+    return arena_printf(arena, "old: %s → new: %s",
+                        recording_name(comparison->sides[SIDE_OLD].recording),
+                        recording_name(comparison->sides[SIDE_NEW].recording));
 }
 
-static struct measure measure_of(const struct flame_side *side)
+static struct measure measure_of(const struct compared_side *side)
 {
-    return fold_measure(side->recording, side->profile, side->event);
+    return fold_measure(side->recording, &side->profile, side->event);
 }
 
-static uint64_t samples_of(const struct flame_side *side)
+static struct flame_noise noise_of(const struct comparison *comparison)
 {
-    return side->profile->events.items[side->event].samples;
+    struct flame_noise noise = {
+        deviations_for_p_value(COMPARISON_FALSE_ALARMS / (double)comparison->test_count)};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct amount *all = &comparison->whole.sides[side];
+        noise.periods[side] = all->weight ? all->squares / (double)all->weight : 1;
+    }
+    return noise;
 }
 
-struct error *write_differential_svg(const struct flame_sides *sides, const struct destination *to)
+struct error *write_differential_svg(const struct comparison *comparison,
+                                     const struct destination *to)
 {
-    SCOPED(flame_graph_free) struct flame_graph graph = {.tree.detail = FLAME_BY_KIND};
-    TRY(flame_graph_add(&graph, sides->old.profile, sides->old.event, SIDE_OLD));
-    TRY(flame_graph_add(&graph, sides->new.profile, sides->new.event, SIDE_NEW));
-    TRY(flame_graph_arrange(&graph));
-
     SCOPED(arena_free) struct arena arena = {0};
-    struct flame_picture picture = {
-        .graph = &graph,
-        .title = title_of(sides, &arena),
-        .measure = measure_of(&sides->new),
-        .samples = {[SIDE_OLD] = samples_of(&sides->old), [SIDE_NEW] = samples_of(&sides->new)},
-        .is_differential = true,
-    };
+    SCOPED(flame_graph_free) struct flame_graph graph = {.tree.detail = FLAME_BY_KIND};
+    struct flame_noise noise = noise_of(comparison);
+    struct flame_picture picture = {&graph, title_of(comparison, &arena),
+                                    measure_of(&comparison->sides[SIDE_NEW]), .noise = &noise};
     TRY_ALLOC(picture.title);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct compared_side *compared = &comparison->sides[side];
+        TRY(flame_graph_add(&graph, &compared->profile, compared->event, side));
+        picture.samples[side] = comparison->whole.sides[side].samples;
+    }
+    TRY(flame_graph_arrange(&graph));
     return flame_picture_write(&picture, to);
 }
 
-struct error *write_differential_html(const struct flame_sides *sides, const struct destination *to)
+struct error *write_differential_html(const struct comparison *comparison,
+                                      const struct destination *to)
 {
     SCOPED(page_stacks_free) struct page_stacks stacks = {.tree.detail = FLAME_BY_KIND};
-    TRY(page_stacks_add(&stacks, sides->old.profile, sides->old.event, 0));
-    TRY(page_stacks_add(&stacks, sides->new.profile, sides->new.event, 1));
+    struct recording *recordings[SIDE_COUNT];
+    struct measure measures[SIDE_COUNT];
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct compared_side *compared = &comparison->sides[side];
+        TRY(page_stacks_add(&stacks, &compared->profile, compared->event, side));
+        recordings[side] = compared->recording;
+        measures[side] = measure_of(compared);
+    }
     TRY(page_stacks_finish(&stacks));
 
     SCOPED(arena_free) struct arena arena = {0};
-    struct recording *recordings[] = {sides->old.recording, sides->new.recording};
-    struct measure measures[] = {measure_of(&sides->old), measure_of(&sides->new)};
-    struct page page = {title_of(sides, &arena), &stacks, {recordings, 2}, measures, 2};
+    struct flame_noise noise = noise_of(comparison);
+    struct page page = {title_of(comparison, &arena),
+                        &stacks,
+                        {recordings, SIDE_COUNT},
+                        measures,
+                        SIDE_COUNT,
+                        .noise = &noise};
     TRY_ALLOC(page.title);
     return page_write(&page, to);
 }

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 
 struct error *flame_graph_add(struct flame_graph *graph, const struct profile *profile,
-                              uint32_t event, unsigned side)
+                              uint32_t event, enum side side)
 {
     AUTO_FREE uint32_t *nodes = NULL;
     TRY(flame_tree_add(&graph->tree, profile, event, &nodes));
@@ -71,7 +71,7 @@ struct error *flame_graph_arrange(struct flame_graph *graph)
     for (size_t node = count - 1; node > FLAME_ROOT; node--) {
         boxes[node].function = graph->tree.frames.items[nodes[node].frame].function;
         slots[nodes[node].parent].size += ++slots[node].size;
-        for (unsigned side = 0; side < SIDE_COUNT; side++)
+        for (enum side side = 0; side < SIDE_COUNT; side++)
             boxes[nodes[node].parent].total[side] += boxes[node].total[side];
     }
     TRY(position_siblings(graph, slots));

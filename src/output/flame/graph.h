@@ -2,19 +2,13 @@
 #pragma once
 
 #include "output/flame/tree.h"
-
-// A graph of one profile has only a new side.
-enum {
-    SIDE_NEW,
-    SIDE_OLD,
-    SIDE_COUNT
-};
+#include "profile/comparison.h"
 
 struct flame_box {
     uint32_t function; // PROFILE_NONE in the first box, the root.
     uint32_t depth;
-    uint64_t total[SIDE_COUNT];
-    uint64_t self; // Of both sides.
+    uint64_t total[SIDE_COUNT]; // A graph of one profile has only a new side.
+    uint64_t self;              // Of both sides.
 };
 
 // Set the tree's options, and leave the rest zero.
@@ -27,6 +21,6 @@ struct flame_graph {
 
 // PROFILE_NONE as the event adds nothing but the root.
 MUST_USE struct error *flame_graph_add(struct flame_graph *graph, const struct profile *profile,
-                                       uint32_t event, unsigned side);
+                                       uint32_t event, enum side side);
 MUST_USE struct error *flame_graph_arrange(struct flame_graph *graph);
 void flame_graph_free(struct flame_graph *graph);

@@ -19,9 +19,6 @@
 #define MOST_BOXES 30000
 #define SMALLEST_SHARE 0.00005
 
-// web/colours.js uses the same bound, in standard deviations.
-#define NOISE_BOUND 3
-
 static const char style[] =
     "text{font:11px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:#1c2128}"
     "#heading text{font:12px system-ui,sans-serif}#heading #title{font-size:16px;font-weight:600}"
@@ -84,17 +81,12 @@ static struct colour colour_of_change(double change)
     return (struct colour){change > 0 ? 4 : 212, 88, 88 - (int)(22 * sqrt(fabs(change)))};
 }
 
-// 0 within noise. A count of samples varies as a Poisson variable does.
+// 0 within noise.
 static double change_of(const struct painter *painter, const struct flame_box *box)
 {
-    double variance = 0;
-    for (unsigned side = 0; side < SIDE_COUNT; side++) {
-        double samples = (double)MAXIMUM(painter->picture->samples[side], 1);
-        variance += (double)box->total[side] * (double)painter->root->total[side] / samples;
-    }
     double old = (double)box->total[SIDE_OLD];
     double new = (double)box->total[SIDE_NEW];
-    return fabs(new - old) > NOISE_BOUND * sqrt(variance) ? (new - old) / fmax(old, new) : 0;
+    return flame_is_noise(painter->picture->noise, old, new) ? 0 : (new - old) / fmax(old, new);
 }
 
 static void put_fill(struct buffer *out, struct colour colour)
@@ -117,7 +109,7 @@ static void put_weight(struct painter *painter, uint64_t weight)
 static void put_figures(struct painter *painter, const struct flame_box *box)
 {
     struct buffer *out = &painter->out;
-    if (!painter->picture->is_differential) {
+    if (!painter->picture->noise) {
         put_weight(painter, box->total[SIDE_NEW]);
         buffer_printf(out, ", %.2f%%", 100 * share_of(painter, box));
         return;
@@ -173,8 +165,8 @@ static void put_box(struct painter *painter, const struct flame_box *box, double
     unsigned y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
     buffer_printf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"", x, y,
                   width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
-    put_fill(out, picture->is_differential ? colour_of_change(change_of(painter, box))
-                                           : colour_of_function(function));
+    put_fill(out, picture->noise ? colour_of_change(change_of(painter, box))
+                                 : colour_of_function(function));
     put_label(painter, x, width, y);
     buffer_text(out, "</g>\n");
 }
@@ -207,7 +199,7 @@ static void put_legend(struct painter *painter)
 {
     struct buffer *out = &painter->out;
     unsigned x = MARGIN;
-    if (painter->picture->is_differential) {
+    if (painter->picture->noise) {
         put_key(out, "more in new", colour_of_change(0.7), &x);
         put_key(out, "less in new", colour_of_change(-0.7), &x);
         put_key(out, "within noise", colour_of_change(0), &x);
@@ -232,8 +224,8 @@ static void put_heading(struct painter *painter, bool is_whole)
     buffer_printf(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"42\">", MARGIN);
     markup_text(out, picture->measure.name);
     buffer_text(out, ": ");
-    for (unsigned side = picture->is_differential ? SIDE_COUNT : 1; side-- > 0;) {
-        if (picture->is_differential)
+    for (enum side side = picture->noise ? SIDE_OLD : SIDE_NEW; side < SIDE_COUNT; side++) {
+        if (picture->noise)
             buffer_text(out, side == SIDE_OLD ? "old " : ", new ");
         put_weight(painter, painter->root->total[side]);
         buffer_printf(out, " in %" PRIu64 " samples", picture->samples[side]);

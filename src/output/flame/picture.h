@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "output/flame/graph.h"
+#include "output/flame/noise.h"
 #include "output/fold.h"
 
 struct flame_picture {
@@ -10,7 +11,7 @@ struct flame_picture {
     const char *title;
     struct measure measure;
     uint64_t samples[SIDE_COUNT];
-    bool is_differential;
+    const struct flame_noise *noise; // NULL unless it is differential.
 };
 
 MUST_USE struct error *flame_picture_write(const struct flame_picture *picture,

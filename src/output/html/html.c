@@ -29,6 +29,7 @@ struct error *write_html(const struct conversion *conversion)
         .comms = true,
         .pids = true,
         .tids = true,
+        .waits = true,
         .hosts = inputs.count > 1,
         .time_step = choose_time_step(inputs),
     };

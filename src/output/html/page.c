@@ -166,6 +166,10 @@ static void put_facts(struct encoder *encoder)
                   "\"tracks\":%zu}",
                   stacks->tree.functions.count, stacks->tree.frames.count, stacks->tree.nodes.count,
                   stacks->entries.count, encoder->track_count);
+    if (page->noise)
+        buffer_printf(out, ",\"noise\":{\"bound\":%.9g,\"periods\":[%.9g,%.9g]}",
+                      page->noise->bound, page->noise->periods[SIDE_OLD],
+                      page->noise->periods[SIDE_NEW]);
     put_recordings(page, out);
     put_events_and_threads(page, out);
     put_findings(page->quality, out);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "output/flame/noise.h"
 #include "output/fold.h"
 #include "output/html/page_stacks.h"
 #include "profile/quality.h"
@@ -18,6 +19,7 @@ struct page {
     // Both NULL in a comparison, whose events and recordings are the old one and then the new one.
     const struct profile *profile;
     const struct quality *quality;
+    const struct flame_noise *noise; // Only in a comparison.
 };
 
 MUST_USE struct error *page_write(const struct page *page, const struct destination *to);

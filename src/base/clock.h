@@ -13,3 +13,22 @@ static inline uint64_t clock_now(clockid_t clock)
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
+
+// As perf calls it.
+static inline const char *clock_name(uint32_t clock)
+{
+    switch (clock) {
+    case CLOCK_MONOTONIC:
+        return "monotonic";
+    case CLOCK_MONOTONIC_RAW:
+        return "monotonic_raw";
+    case CLOCK_REALTIME:
+        return "realtime";
+    case CLOCK_BOOTTIME:
+        return "boottime";
+    case CLOCK_TAI:
+        return "tai";
+    default:
+        return "(not found)";
+    }
+}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "output/attr_text.h"
 #include "output/machine_text.h"
@@ -101,24 +102,6 @@ static void put_sample_times(const struct header *header, struct buffer *out)
     put_microseconds(out, header->last_sample_time);
     buffer_printf(out, "\n# sample duration : %10.3f ms\n",
                   (double)(header->last_sample_time - header->first_sample_time) / 1e6);
-}
-
-static const char *clock_name(uint32_t clock)
-{
-    switch (clock) {
-    case CLOCK_MONOTONIC:
-        return "monotonic";
-    case CLOCK_MONOTONIC_RAW:
-        return "monotonic_raw";
-    case CLOCK_REALTIME:
-        return "realtime";
-    case CLOCK_BOOTTIME:
-        return "boottime";
-    case CLOCK_TAI:
-        return "tai";
-    default:
-        return "(not found)";
-    }
 }
 
 static void put_clock(const struct clock_data *clock, struct buffer *out)

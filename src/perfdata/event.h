@@ -57,3 +57,9 @@ static inline bool event_counts_switches(const struct event *event)
     return event->attr.type == PERF_TYPE_SOFTWARE &&
            event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
+
+// Its samples carry a call chain, or a copy of the stack to unwind.
+static inline bool event_has_stacks(const struct event *event)
+{
+    return event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}

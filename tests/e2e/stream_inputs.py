@@ -13,12 +13,15 @@ TRACEPOINTS = ("sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_ent
 def sampled(perf, build_program, tmp_path_factory):
     """Two events with call chains, CPUs, addresses, switches and the time of day."""
     path = tmp_path_factory.getbasetemp() / "sampled-for-streams.data"
-    if path.exists():
-        return path
     program = build_program("split.c")
-    perf("record", "-N", "--no-bpf-event", "-g", "-d", "--sample-cpu", "--switch-events", "-k",
-         "mono", "-e", "cpu-clock/period=500000/", "-e", "page-faults/period=20/", "-o", path,
-         "--", "sh", "-c", f"{program} 60 & {program} 60; wait")
+    while not path.exists():
+        perf("record", "-N", "--no-bpf-event", "-g", "-d", "--sample-cpu", "--switch-events", "-k",
+             "mono", "-e", "cpu-clock/period=500000/", "-e", "page-faults/period=20/", "-o", path,
+             "--", "sh", "-c", f"{program} 60 & {program} 60; wait")
+        # Rarely, a stray frame pointer yields what looks like a marker. perf then drops the chain.
+        if any(2**64 - 4096 < entry and entry not in (synthetic.KERNEL, synthetic.USER)
+               for sample in synthetic.read(path).samples for entry in sample.chain or []):
+            path.unlink()
     return path
 
 

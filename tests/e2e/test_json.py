@@ -1,7 +1,9 @@
 """JSON Lines under a strict parser, and JSON against perf's."""
 
 import json
+import re
 import time
+from collections import Counter
 
 import pytest
 
@@ -89,10 +91,12 @@ def test_names_arrive_whole(perfmill, tmp_path):
 def test_json_is_perfs(perfmill, perf_new, sampled, tmp_path):
     said = perfmill("data", "convert", "-i", sampled, "--to-json", tmp_path / "ours").stderr
     perf_new("data", "convert", "-i", sampled, "--to-json", tmp_path / "theirs")
-    ours, theirs = ((tmp_path / name).read_text().splitlines() for name in ("ours", "theirs"))
-    assert len(ours) == len(theirs)
-    differing = [a for a, b in zip(ours, theirs) if a != b]
-    assert all('"symbol"' in line for line in differing) and len(differing) < len(ours) * 0.01
+    ours, theirs = ((tmp_path / name).read_text() for name in ("ours", "theirs"))
+    # A few frames are named differently, as in `script`. All else is the same to the byte.
+    names = re.compile(r',\n\t{5}"symbol": .*\n\t{5}"dso": .*')
+    assert names.sub("", ours).splitlines() == names.sub("", theirs).splitlines()
+    our_names, their_names = Counter(names.findall(ours)), Counter(names.findall(theirs))
+    assert (our_names & their_names).total() > 0.97 * their_names.total()
     assert "which of the 2 events" in said and "into JSON data" in said
 
 

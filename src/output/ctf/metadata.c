@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define MAX_NAME_LENGTH 200
@@ -89,15 +89,7 @@ void ctf_put_ascii(struct buffer *out, struct span text)
 
 void ctf_put_utf8(struct buffer *out, const char *text)
 {
-    const uint8_t *end = (const uint8_t *)text + strlen(text);
-    for (const uint8_t *at = (const uint8_t *)text; at < end;) {
-        size_t length = utf8_length(at, (size_t)(end - at));
-        if (length)
-            buffer_append(out, at, length);
-        else
-            put_escaped_byte(out, *at);
-        at += MAXIMUM(length, 1);
-    }
+    text_utf8(out, text);
     buffer_char(out, 0);
 }
 
@@ -116,24 +108,6 @@ static void put_property(struct buffer *out, const char *name, const char *value
             put_escaped_byte(out, *at);
     }
     buffer_text(out, "\";\n");
-}
-
-static const char *clock_name(uint32_t id)
-{
-    switch (id) {
-    case CLOCK_REALTIME:
-        return "realtime";
-    case CLOCK_MONOTONIC:
-        return "monotonic";
-    case CLOCK_MONOTONIC_RAW:
-        return "monotonic_raw";
-    case CLOCK_BOOTTIME:
-        return "boottime";
-    case CLOCK_TAI:
-        return "tai";
-    default:
-        return "unknown";
-    }
 }
 
 static void describe_clock(struct buffer *out, const struct clock_data *clock)

@@ -162,7 +162,7 @@ struct error *field_choice_check(const struct field_choice *choice, struct event
     uint32_t asked = 0;
     uint32_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t added = choice->of_kind[kind_of(events[i])].added;
+        uint32_t added = event_is_dummy(events[i]) ? 0 : choice->of_kind[kind_of(events[i])].added;
         asked |= added;
         found |= added & fields_of(events[i]);
     }

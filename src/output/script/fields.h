@@ -54,8 +54,3 @@ uint32_t field_choice_for(const struct field_choice *choice, const struct event 
 // An error if a field was asked for by name, and none of the events that it was asked of has it.
 MUST_USE struct error *field_choice_check(const struct field_choice *choice,
                                           struct event *const *events, size_t count);
-
-static inline bool event_has_stacks(const struct event *event)
-{
-    return event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}

@@ -152,10 +152,14 @@ static struct error *find_few_samples(struct quality *quality)
 static struct error *find_cut_stacks(struct quality *quality, const struct quality_counts *counts)
 {
     struct finding finding = {FINDING_CUT_STACKS};
-    finding.advice = counts->unwound.cut >= counts->by_kernel.cut
-                         ? "Record with larger stack copies (--call-graph dwarf,65528), or build "
-                           "with -fno-omit-frame-pointer and record with -g."
-                         : "Raise kernel.perf_event_max_stack, or record with --call-graph dwarf.";
+    if (counts->by_kernel.cut > counts->unwound.cut)
+        finding.advice = "Raise kernel.perf_event_max_stack, or record with --call-graph dwarf.";
+    else if (counts->without_copy > counts->unwound.cut / 2)
+        finding.advice = "Most have no callers at all, as happens while execve() replaces the "
+                         "stack. Sample user space alone (-e cpu-clock:u) to leave those out.";
+    else
+        finding.advice = "Record with larger stack copies (--call-graph dwarf,65528), or build "
+                         "with -fno-omit-frame-pointer and record with -g.";
     return add_share_finding(quality, finding, quality->cut,
                              "have stacks that were cut short, so their outer callers are missing");
 }

@@ -30,7 +30,8 @@ static const char *const first_functions[] = {
 };
 
 struct stack_facts {
-    uint32_t depth;     // Without inlined frames.
+    uint32_t depth; // Without inlined frames.
+    uint32_t user_depth;
     uint32_t root;      // The outermost function that lies in a binary, or PROFILE_NONE.
     bool ends_unmapped; // Its outermost address is no code, so the walk had gone astray.
     bool passes_start;  // It holds one of the first functions.
@@ -72,6 +73,7 @@ static void find_stack_facts(const struct profile *profile, bool *is_first,
         if (caller == PROFILE_NONE)
             here->ends_unmapped = function->binary == PROFILE_NONE;
         here->depth += !function->is_inlined;
+        here->user_depth += !function->is_inlined && !function->is_kernel;
         here->passes_start |= is_first[index];
         if (here->root == PROFILE_NONE && function->binary != PROFILE_NONE)
             here->root = index;
@@ -121,6 +123,8 @@ static void count_end(const struct profile *profile, const struct profile_entry 
     stacks->total += entry->samples;
     if (end == STACK_END_CUT)
         stacks->cut += entry->samples;
+    if (judges_ends && entry->stack_end == STACK_END_CUT && stack->user_depth == 1)
+        counts->without_copy += entry->samples;
     if (end != STACK_END_BROKEN)
         return;
     stacks->broken += entry->samples;

@@ -20,6 +20,7 @@ struct stack_counts {
 struct quality_counts {
     uint64_t samples, unnamed;
     struct stack_counts unwound, by_kernel;
+    uint64_t without_copy;                 // Cut stacks that have just one frame in user space.
     VECTOR(struct binary_counts) binaries; // As in the profile, and last the one for no binary.
 };
 

@@ -5,7 +5,7 @@
 #include "unwind/rule.h"
 
 #define CODE_WINDOW_SIZE 32
-#define PROLOGUE_WINDOW_SIZE 96
+#define PROLOGUE_WINDOW_SIZE 512
 #define PLT_ENTRY_SIZE 16
 #define NOT_TRACKED UINT8_MAX
 

@@ -193,6 +193,7 @@ bool cfi_row_at(const struct cfi_entry *entry, uint64_t address, struct cfi_row 
     *ret = (struct cfi_row){
         .return_column = entry->return_column,
         .is_signal_frame = entry->is_signal_frame,
+        .is_from_debug_frame = entry->is_from_debug_frame,
     };
     // Not zeroed as a whole: the remembered rows are large, and written before they are read.
     struct interpreter interpreter;

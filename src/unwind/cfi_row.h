@@ -29,7 +29,7 @@ struct cfi_row {
     struct recovery cfa; // IS_REGISTER or IS_EXPRESSION.
     struct recovery registers[REGISTER_COUNT];
     uint8_t return_column;
-    bool is_signal_frame;
+    bool is_signal_frame, is_from_debug_frame;
 };
 
 // Runs the entry's instructions up to `address`. False if they are malformed.

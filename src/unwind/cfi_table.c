@@ -156,6 +156,7 @@ static bool decode_fde(const struct cfi_sections *sections, const Dwarf_CFI_Entr
         .data_alignment = cie->data_alignment_factor,
         .return_column = cie->return_address_register,
         .is_signal_frame = augmentation.is_signal_frame,
+        .is_from_debug_frame = sections->is_debug_frame,
     };
     uint8_t encoding = augmentation.address_encoding;
     ret->start = read_encoded_address(&body, encoding, section, sections->frames_address);

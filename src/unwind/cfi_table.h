@@ -34,7 +34,7 @@ struct cfi_entry {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_column;
-    bool is_signal_frame;
+    bool is_signal_frame, is_from_debug_frame;
 };
 
 // Damage is no error: what cannot be read covers no address.

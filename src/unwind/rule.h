@@ -8,6 +8,7 @@ enum rule_kind {
     RULE_FROM_FP,
     RULE_GENERAL, // It takes the whole row and the evaluator.
     RULE_OUTERMOST,
+    RULE_OTHER_STACK, // The callers are on a stack that was not copied.
     // The rest are for code that has no call frame information.
     RULE_SIGNAL_RETURN, // A trampoline, if the kernel's saved context is on the stack.
     RULE_FRAME_POINTER,

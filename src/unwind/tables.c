@@ -248,17 +248,39 @@ static struct rule guess_from_code(const struct architecture *architecture, stru
         bool is_near = function && place.offset - function->offset <= INT32_MAX;
         rule.into_function =
             is_near ? (int32_t)(place.offset - function->offset) : UNKNOWN_FUNCTION;
-        rule.is_doubtful = !site.prologue.size;
+        rule.is_doubtful = !site.prologue.size || rule.kind == RULE_NO_FRAME;
     }
     return rule;
 }
 
+// Go's runtime changes stacks in these, and its tables do not say so.
+static bool is_go_stack_switch(const struct elf_image *image, struct code_place place)
+{
+    static const char *const names[] = {
+        "runtime.systemstack", "runtime.mcall",    "runtime.morestack", "runtime.asmcgocall",
+        "runtime.nanotime1",   "runtime.walltime", "time.now",
+    };
+    if (!elf_image_section(image, ".go.buildinfo"))
+        return false;
+    const struct symbol *function = binary_find_symbol(place.binary, described_offset(place), 0);
+    for (size_t i = 0; function && i < COUNT_OF(names); i++) {
+        if (!starts_with(function->raw_name, names[i]))
+            continue;
+        const char *rest = function->raw_name + strlen(names[i]);
+        if (!*rest || strcmp(rest, ".abi0") == 0)
+            return true;
+    }
+    return false;
+}
+
 struct rule unwind_tables_rule(struct unwind_tables *tables, struct code_place place)
 {
+    struct elf_image *image = image_of(tables, place.binary);
     struct cfi_row row;
     if (unwind_tables_row(tables, place, &row))
-        return compact_row(tables->architecture, &row);
-    struct elf_image *image = image_of(tables, place.binary);
+        return row.is_from_debug_frame && is_go_stack_switch(image, place)
+                   ? (struct rule){.kind = RULE_OTHER_STACK, .is_from_cfi = true}
+                   : compact_row(tables->architecture, &row);
     if (image)
         return guess_from_code(tables->architecture, image, place);
     struct rule rule = tables->architecture->guess_rule(&(struct code_site){0});

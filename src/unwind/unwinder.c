@@ -28,6 +28,15 @@ struct unwinder {
     struct cache_slot slots[CACHE_SLOTS];
 };
 
+// How the present frame was reached. All false is an ordinary return, by call frame information.
+struct arrival {
+    bool is_exact; // It was sampled or interrupted, rather than returned to.
+    bool is_guessed;
+    bool by_frame_pointer;
+    bool by_borrowed_frame; // Through the frame pointer of a function that set up none.
+    bool sp_is_lower_bound; // The frame below may have held more than its frame record.
+};
+
 struct walk {
     struct unwinder *unwinder;
     const struct architecture *architecture;
@@ -38,11 +47,7 @@ struct walk {
     struct register_file registers;
     bool tracks_all_registers;
 
-    // How the present frame was reached.
-    bool is_exact;   // It was sampled or interrupted, rather than returned to.
-    bool is_guessed; // Without call frame information.
-    bool by_frame_pointer;
-    bool sp_is_lower_bound; // The frame below may have held more than its frame record.
+    struct arrival arrival;
 };
 
 struct error *unwinder_create(struct unwind_tables *tables, struct unwinder **ret)
@@ -124,7 +129,7 @@ static ALWAYS_INLINE void enter_caller(struct walk *walk, uint64_t pc, uint64_t 
     walk->registers.known &= register_bit(architecture->fp);
     register_set(&walk->registers, architecture->pc, pc);
     register_set(&walk->registers, architecture->sp, sp);
-    walk->is_exact = walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
+    walk->arrival = (struct arrival){0};
 }
 
 static ALWAYS_INLINE enum step step_by_offsets(struct walk *walk, const struct rule *rule)
@@ -133,7 +138,7 @@ static ALWAYS_INLINE enum step step_by_offsets(struct walk *walk, const struct r
     struct register_file *registers = &walk->registers;
     unsigned base = rule->kind == RULE_FROM_SP ? architecture->sp : architecture->fp;
     uint64_t offset = rule->cfa_offset;
-    if (UNLIKELY(walk->sp_is_lower_bound && rule->kind == RULE_FROM_SP)) {
+    if (UNLIKELY(walk->arrival.sp_is_lower_bound && rule->kind == RULE_FROM_SP)) {
         // Only a frame record can stand in for the stack pointer.
         if (rule->return_offset != rule->fp_offset + WORD_SIZE)
             return STEP_FAILED;
@@ -144,7 +149,7 @@ static ALWAYS_INLINE enum step step_by_offsets(struct walk *walk, const struct r
         return STEP_LACKS_REGISTER;
     uint64_t cfa = registers->values[base] + offset;
     uint64_t sp = registers->values[architecture->sp];
-    if (UNLIKELY(cfa <= sp) && (cfa < sp || !walk->is_exact))
+    if (UNLIKELY(cfa <= sp) && (cfa < sp || !walk->arrival.is_exact))
         return STEP_FAILED;
 
     // In an epilogue a rule may still name a slot that has been popped into its register.
@@ -165,7 +170,7 @@ static ALWAYS_INLINE enum step step_by_offsets(struct walk *walk, const struct r
         register_set(registers, architecture->fp, fp);
     }
     enter_caller(walk, return_address, cfa);
-    walk->is_guessed = !rule->is_from_cfi;
+    walk->arrival.is_guessed = !rule->is_from_cfi;
     return STEP_DONE;
 }
 
@@ -177,18 +182,17 @@ static enum step step_by_row(struct walk *walk, struct code_place place)
     if (!unwind_tables_row(walk->unwinder->tables, place, &row))
         return STEP_FAILED;
     uint64_t sp = registers->values[architecture->sp];
-    if (walk->sp_is_lower_bound)
+    if (walk->arrival.sp_is_lower_bound)
         registers->known &= ~register_bit(architecture->sp);
     enum step step = evaluate_row(architecture, &row, &walk->stack, registers);
     if (step != STEP_DONE)
         return step;
     // A handler may run on another stack, and longjmp() is caught in the act of changing stacks.
-    bool may_jump = row.is_signal_frame || walk->is_exact;
+    bool may_jump = row.is_signal_frame || walk->arrival.is_exact;
     if (!register_is_known(registers, architecture->sp) ||
         (registers->values[architecture->sp] <= sp && !may_jump))
         return STEP_FAILED;
-    walk->is_exact = row.is_signal_frame;
-    walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
+    walk->arrival = (struct arrival){.is_exact = row.is_signal_frame};
     return STEP_DONE;
 }
 
@@ -197,7 +201,7 @@ static bool step_out_of_leaf(struct walk *walk, const struct rule *rule)
 {
     const struct architecture *architecture = walk->architecture;
     const struct register_file *registers = &walk->registers;
-    if (!walk->is_exact || rule->into_function == UNKNOWN_FUNCTION)
+    if (!walk->arrival.is_exact || rule->into_function == UNKNOWN_FUNCTION)
         return false;
     uint64_t sp = registers->values[architecture->sp];
     uint64_t return_address = 0;
@@ -223,7 +227,7 @@ static bool step_out_of_leaf(struct walk *walk, const struct rule *rule)
         slot_of(walk->unwinder, caller)->rule.into_function == -(int64_t)call.distance)
         return false;
     enter_caller(walk, return_address, sp);
-    walk->sp_is_lower_bound = architecture->has_link_register;
+    walk->arrival.sp_is_lower_bound = architecture->has_link_register;
     return true;
 }
 
@@ -239,10 +243,9 @@ static enum step step_by_frame_pointer(struct walk *walk, const struct rule *rul
     if (!register_is_known(registers, architecture->fp))
         return STEP_FAILED;
     uint64_t fp = registers->values[architecture->fp];
-    if (!fp && walk->by_frame_pointer)
+    if (!fp && walk->arrival.by_frame_pointer)
         return STEP_OUTERMOST;
-    if (rule->kind == RULE_NO_FRAME ||
-        !may_be_frame_pointer(fp, registers->values[architecture->sp]))
+    if (!may_be_frame_pointer(fp, registers->values[architecture->sp]))
         return STEP_FAILED;
 
     uint64_t sp = fp + 2 * WORD_SIZE;
@@ -252,12 +255,16 @@ static enum step step_by_frame_pointer(struct walk *walk, const struct rule *rul
         !stack_read(&walk->stack, fp + WORD_SIZE, &return_address))
         return STEP_PAST_COPY;
     if (rule->is_doubtful && !may_be_frame_pointer(caller_fp, sp) &&
-        (caller_fp || !walk->by_frame_pointer))
+        (caller_fp || !walk->arrival.by_frame_pointer))
         return STEP_FAILED;
     register_set(registers, architecture->fp, caller_fp);
     enter_caller(walk, return_address, sp);
-    walk->is_guessed = walk->by_frame_pointer = true;
-    walk->sp_is_lower_bound = !architecture->frame_record_is_topmost;
+    walk->arrival = (struct arrival){
+        .is_guessed = true,
+        .by_frame_pointer = true,
+        .by_borrowed_frame = rule->kind == RULE_NO_FRAME,
+        .sp_is_lower_bound = !architecture->frame_record_is_topmost,
+    };
     return STEP_DONE;
 }
 
@@ -265,10 +272,8 @@ static enum step step_without_cfi(struct walk *walk, const struct rule *rule)
 {
     if (rule->kind == RULE_SIGNAL_RETURN) {
         enum step step = walk->architecture->restore_signal_context(&walk->stack, &walk->registers);
-        if (step == STEP_DONE) {
-            walk->is_exact = true;
-            walk->is_guessed = walk->by_frame_pointer = walk->sp_is_lower_bound = false;
-        }
+        if (step == STEP_DONE)
+            walk->arrival = (struct arrival){.is_exact = true};
         if (step != STEP_FAILED)
             return step;
     }
@@ -279,12 +284,15 @@ static ALWAYS_INLINE enum step step_to_caller(struct walk *walk, struct code_pla
                                               const struct rule *rule)
 {
     if (LIKELY(rule->kind <= RULE_FROM_FP)) {
-        if (UNLIKELY(walk->tracks_all_registers) && rule->is_from_cfi && !walk->sp_is_lower_bound)
+        if (UNLIKELY(walk->tracks_all_registers) && rule->is_from_cfi &&
+            !walk->arrival.sp_is_lower_bound)
             return step_by_row(walk, place);
         return step_by_offsets(walk, rule);
     }
     if (rule->kind == RULE_OUTERMOST)
         return STEP_OUTERMOST;
+    if (rule->kind == RULE_OTHER_STACK)
+        return STEP_PAST_COPY;
     return rule->kind == RULE_GENERAL ? step_by_row(walk, place) : step_without_cfi(walk, rule);
 }
 
@@ -293,8 +301,12 @@ static bool confirm_guess(struct walk *walk, struct code_place place, const stru
 {
     if (rule->is_signal_frame || rule->kind == RULE_SIGNAL_RETURN)
         return true;
+    // An interpreter's handlers run in the interpreter's frame, among other code without tables.
+    // Amid compiled code, a function without a frame would have its caller skipped.
+    if (walk->arrival.by_borrowed_frame && rule->is_from_cfi)
+        return false;
     // Runtimes that start their own threads plant the outermost address without a call.
-    if (walk->by_frame_pointer && !walk->registers.values[walk->architecture->fp])
+    if (walk->arrival.by_frame_pointer && !walk->registers.values[walk->architecture->fp])
         return true;
     return call_before(walk->unwinder, place).kind != CALL_NONE;
 }
@@ -331,21 +343,21 @@ static enum step walk_stack(struct walk *walk, struct chain_output *out)
     while (step == STEP_DONE) {
         uint64_t sp = walk->registers.values[walk->architecture->sp];
         prefetch_stack(walk, sp);
-        bool is_exact = walk->is_exact;
+        bool is_exact = walk->arrival.is_exact;
         struct code_place place = place_of(walk, pc, is_exact);
         if (UNLIKELY(!place.binary && !is_exact) || UNLIKELY(chain_is_marker(*pc))) {
-            step = *pc || walk->is_guessed ? STEP_FAILED : STEP_OUTERMOST;
+            step = *pc || walk->arrival.is_guessed ? STEP_FAILED : STEP_OUTERMOST;
             break;
         }
         struct rule rule = slot_of(walk->unwinder, place)->rule;
-        if (UNLIKELY(walk->is_guessed) && !confirm_guess(walk, place, &rule)) {
+        if (UNLIKELY(walk->arrival.is_guessed) && !confirm_guess(walk, place, &rule)) {
             step = STEP_FAILED;
             break;
         }
         uint64_t address = *pc;
         step = step_to_caller(walk, place, &rule);
         // No call precedes a signal trampoline either, so its address too is named as it stands.
-        bool is_trampoline = step == STEP_DONE && walk->is_exact;
+        bool is_trampoline = step == STEP_DONE && walk->arrival.is_exact;
         bool needs_marker = out->count > 1 && (is_exact || is_trampoline);
         if (UNLIKELY(out->count + needs_marker + 2 > out->capacity)) {
             step = STEP_PAST_COPY;
@@ -362,7 +374,7 @@ static bool start_walk(struct unwinder *unwinder, const struct sample *sample,
                        const struct address_space *space, struct walk *ret)
 {
     const struct architecture *architecture = unwinder->architecture;
-    *ret = (struct walk){unwinder, architecture, space, .is_exact = true};
+    *ret = (struct walk){unwinder, architecture, space, .arrival.is_exact = true};
     struct cursor values = cursor_over(sample->user_registers.values, false);
     uint64_t mask = sample->event->attr.sample_regs_user;
     for (; mask && cursor_left(&values); mask &= mask - 1) {

@@ -82,16 +82,18 @@ def test_lost_and_throttled_samples(check, recording):
 
 
 @pytest.mark.parametrize("outer, kind, advice", [
-    (lambda at: [CUT], "cut_stacks", "dwarf,65528"),
-    (lambda at: [at["work"]] * 125, "cut_stacks", "perf_event_max_stack"),
+    (lambda at: [at["work"], CUT], "cut_stacks", "dwarf,65528"),
+    (lambda at: [CUT], "cut_stacks", "execve"),
+    (lambda at: [at["work"]] * 126, "cut_stacks", "perf_event_max_stack"),
     (lambda at: [BROKEN], "broken_stacks", "-fasynchronous-unwind-tables"),
     (lambda at: [], "broken_stacks", "--call-graph dwarf"),
-    (lambda at: [0x1234] * 125, "broken_stacks", "--call-graph dwarf"),
-], ids=["short-copy", "kernel-limit", "no-tables", "no-frame-pointer", "stray-frame-pointer"])
+    (lambda at: [0x1234] * 126, "broken_stacks", "--call-graph dwarf"),
+], ids=["short-copy", "no-copy", "kernel-limit", "no-tables", "no-frame-pointer",
+        "stray-frame-pointer"])
 def test_the_advice_on_stacks_fits_their_cause(check, recording, app, outer, kind, advice):
     _, at = app
     data = recording()
-    add_samples(data, 100, [at["light"], at["work"], *outer(at)])
+    add_samples(data, 100, [at["light"], *outer(at)])
     result = check(data)
     assert found(result) == [(kind, "warning", 100)]
     assert advice in result["findings"][0]["advice"]

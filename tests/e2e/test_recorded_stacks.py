@@ -134,6 +134,17 @@ def test_a_deep_stack_with_an_unseen_descent_stays_cut(perfmill, record, workloa
     assert {(stack[-1], end) for _, stack, end in deepest} == {("descend", "cut")}
 
 
+def test_node(perfmill, record):
+    """Through compiled JavaScript, the interpreter and V8's built-ins, none of which has tables."""
+    script = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }
+                [31, 32, 33].map(fib)"""
+    path = record("--", require_program("node"), "-e", script)
+    samples = samples_of(perfmill, path)
+    in_jit = [sample for sample in samples if sample["stack_binaries"][0].endswith(".map")]
+    assert len(in_jit) > 10
+    assert sum(sample["stack_end"] == "complete" for sample in in_jit) >= 0.9 * len(in_jit)
+
+
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["debug-frame", "frame-pointers"])
 def test_go(perfmill, record, tmp_path_factory, flags):
     binary = tmp_path_factory.mktemp("go") / "nested"

@@ -109,7 +109,7 @@ static struct error *run_check(struct arguments *arguments, int *status)
 const struct command check_command = {
     .name = "check",
     .summary = "Say how far a recording can be trusted, and what would mend it",
-    .usage = "[-i FILE]... [OPTION]...",
+    .usage = "[-i FILE]... [OPTIONS]",
     .description =
         "Looks for all that makes a profile mislead: lost and throttled samples, stacks that are "
         "cut or never reach their thread's start, nameless samples, missing or mismatched "
@@ -122,9 +122,9 @@ const struct command check_command = {
                                                          input_sample_options, NULL},
     .examples =
         (const struct example[]){
-            {"perfmill check", "Judge perf.data."},
+            {"perfmill check", "Judge perf.data"},
             {"perfmill check -i run.data --json --max-lost 1 --max-unnamed 5",
-             "Fail a pipeline whose profile has gaps."},
+             "Fail a pipeline whose profile has gaps"},
             {0},
         },
     .run = run_check,

@@ -6,8 +6,8 @@
 
 // Wait samples on one CPU, each second, above which their stack copies shrink, and below which
 // they are whole again.
-#define STORM_RATE 4000
-#define CALM_RATE 1000
+#define STORM_RATE 8000
+#define CALM_RATE 4000
 // The rate is judged after so many samples, or so much time.
 #define STORM_EVIDENCE 100
 #define CALM_EVIDENCE (200 * NANOSECONDS_PER_MILLISECOND)

@@ -7,7 +7,7 @@
 #include "record/annotator.h"
 
 // Enough for the innermost frames, where threads switch too often for whole copies.
-#define BRIEF_COPY_SIZE 1024
+#define BRIEF_COPY_SIZE 2048
 #define PLAIN_RING_SIZE MIB
 #define COPYING_RING_SIZE (8 * MIB)
 // On a machine with many CPUs the default rings shrink, to keep near this together.
@@ -93,7 +93,7 @@ static struct error *add_wait_events(struct planner *planner)
         return NULL;
     }
     TRY(add_own_event(planner, ROLE_WAITS, "context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES));
-    if (stack_method(planner, vector_last(&planner->list->events)) != STACKS_DWARF)
+    if (stack_method(planner, vector_last(&planner->list->events)) == STACKS_NONE)
         return NULL;
     TRY(add_own_event(planner, ROLE_BRIEF_WAITS, "context-switches",
                       PERF_COUNT_SW_CONTEXT_SWITCHES));
@@ -174,7 +174,7 @@ static struct error *choose_stacks(const struct planner *planner, struct event_s
                                    PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
     }
     // Recent kernels refuse an ordinary user without this.
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_kernel = attr->exclude_kernel || event->role == ROLE_BRIEF_WAITS;
     return NULL;
 }
 

@@ -13,6 +13,9 @@
 #include "record/plan.h"
 #include "record/recorder.h"
 
+// So few missed samples are left to the closing line.
+#define FEW_SAMPLES 20
+
 struct session {
     struct record_request request;
     struct workload workload;
@@ -116,11 +119,16 @@ static void print_summary(const struct recorder_totals *totals,
 // Even with --quiet.
 static void print_losses(const struct recorder_totals *totals)
 {
-    if (totals->lost)
+    if (totals->lost && totals->rings_overflowed)
         terminal_message(
             "%" PRIu64 " samples and other records were lost; take fewer samples (-F, -c), smaller "
             "stacks (-g) or rings larger than these of %zu KiB (-m)",
             totals->lost, totals->ring_size / KIB);
+    else if (totals->lost > MAXIMUM(totals->output.written.samples / 100, FEW_SAMPLES))
+        terminal_message("the kernel missed %" PRIu64
+                         " samples, as happens when interrupts come late on a busy or virtual "
+                         "machine; take fewer (-F, -c)",
+                         totals->lost);
     if (totals->throttles)
         terminal_message("the kernel throttled sampling %" PRIu64 " times, so samples are missing; "
                          "take fewer (-F, -c)",

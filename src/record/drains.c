@@ -134,6 +134,7 @@ static void end_drain(struct drain *drain, struct sieve_totals *sum)
         const struct sieve_totals *totals = sieve_totals(ring->sieve);
         sum->overflowed += totals->overflowed;
         sum->dropped += totals->dropped;
+        sum->times_full += totals->times_full;
         sum->throttles += totals->throttles;
         sum->wait_samples += totals->wait_samples;
         sieve_destroy(ring->sieve);

@@ -89,7 +89,7 @@ struct error *recorder_open(struct record_settings *settings, struct notifier *n
     struct annotator_options options = {
         .source_count = recorder->thread_count,
         .keeps_stack_copies = settings->sampling.keeps_stack_copies,
-        .restarts = settings->output.switches_files || settings->output.keeps_history,
+        .restarts = writes_many_files(&settings->output),
     };
     TRY(annotator_create(&recorder->header, options, notifier, &recorder->annotator));
     TRY(output_create(&settings->output, &recorder->header, &recorder->halt, notifier,
@@ -158,8 +158,7 @@ struct error *recorder_start(struct recorder *recorder)
 
 bool recorder_end_file(struct recorder *recorder)
 {
-    const struct output_settings *output = &recorder->settings->output;
-    if (!output->switches_files && !output->keeps_history)
+    if (!writes_many_files(&recorder->settings->output))
         return false;
     sequencer_end_file(recorder->sequencer);
     return true;
@@ -227,32 +226,40 @@ bool recorder_run(struct recorder *recorder, int fd)
     return false;
 }
 
-// The kernel writes a LOST record only before the next record that fits, which may never come.
-static void put_last_losses(const struct recorder *recorder, uint64_t *overflowed,
-                            struct buffer *out)
+// Each event's own count of losses, as perf ends a file with them. It takes in the LOST records,
+// and also what has none: an overflow at the very end, and samples that the kernel missed.
+// `told` losses are left out. Returns the total.
+static uint64_t put_loss_counts(const struct recorder *recorder, uint64_t told, struct buffer *out)
 {
-    const struct record_settings *settings = recorder->settings;
     uint64_t total = 0;
-    VECTOR_FOR_EACH(counter, &recorder->counters.all)
-        total += counter_losses(counter, &settings->events.events.items[counter->event].attr);
-    if (total <= *overflowed)
-        return;
-    const struct event *event = first_event(recorder);
-    struct record_origin origin = {.pid = -1,
-                                   .tid = -1,
-                                   .time = clock_now(settings->sampling.clock),
-                                   .id = event->ids.count ? event->ids.items[0] : 0};
-    size_t start = record_begin(out, PERF_RECORD_LOST, 0);
-    buffer_u64(out, origin.id);
-    buffer_u64(out, total - *overflowed);
-    record_end_with_origin(out, start, event, &origin);
-    *overflowed = total;
+    VECTOR_FOR_EACH(event, &recorder->header.events) {
+        uint64_t count = 0;
+        VECTOR_FOR_EACH(counter, &recorder->counters.all) {
+            if (roster_entries_find(&recorder->roster.entries, counter->id)->event->index ==
+                (*event)->index)
+                count += counter_losses(counter, &(*event)->attr);
+        }
+        total += count;
+        uint64_t left_out = MINIMUM(count, told);
+        told -= left_out;
+        if (count == left_out)
+            continue;
+        size_t start = record_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+        buffer_u64(out, count - left_out);
+        record_end_with_origin(out, start, *event,
+                               &(struct record_origin){.id = (*event)->ids.items[0]});
+    }
+    return total;
 }
 
-static struct error *queue_closing_records(struct recorder *recorder, uint64_t *overflowed)
+static struct error *queue_closing_records(struct recorder *recorder, struct sieve_totals drained,
+                                           uint64_t *ret_lost)
 {
     struct batch batch = {0};
-    put_last_losses(recorder, overflowed, &batch.records);
+    // The last of several files must not claim the losses of the earlier ones.
+    uint64_t told = writes_many_files(&recorder->settings->output) ? drained.overflowed : 0;
+    uint64_t counted = put_loss_counts(recorder, told, &batch.records);
+    *ret_lost = MAXIMUM(counted, drained.overflowed) + drained.dropped;
     struct error *error = mark_moment(recorder, &batch.records);
     batch.began = batch.ended = clock_now(CLOCK_MONOTONIC);
     error = error_first(error, batch_queue_put(&recorder->queue, &batch));
@@ -265,13 +272,14 @@ struct error *recorder_finish(struct recorder *recorder, struct recorder_totals 
     switchboard_sample(&recorder->switchboard, NULL, false);
     switchboard_track(&recorder->switchboard, false);
     struct sieve_totals drained = drains_stop(MOVE(recorder->drains));
-    halt_on_error(&recorder->halt, queue_closing_records(recorder, &drained.overflowed));
+    *ret = (struct recorder_totals){.throttles = drained.throttles,
+                                    .rings_overflowed = drained.overflowed || drained.times_full,
+                                    .ring_size = recorder->counters.rings.items[0].size};
+    halt_on_error(&recorder->halt, queue_closing_records(recorder, drained, &ret->lost));
     sequencer_stop(MOVE(recorder->sequencer));
     if (packers_stop(MOVE(recorder->packers)))
         halt_on_error(&recorder->halt, output_finish(recorder->output));
-    *ret = (struct recorder_totals){output_totals(recorder->output),
-                                    drained.overflowed + drained.dropped, drained.throttles,
-                                    recorder->counters.rings.items[0].size};
+    ret->output = output_totals(recorder->output);
     return halt_take_error(&recorder->halt);
 }
 

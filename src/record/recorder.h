@@ -10,6 +10,7 @@
 struct recorder_totals {
     struct output_totals output;
     uint64_t lost, throttles;
+    bool rings_overflowed; // Otherwise what was lost never reached a ring.
     size_t ring_size;
 };
 

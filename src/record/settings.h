@@ -41,6 +41,11 @@ struct output_settings {
     struct extent history;
 };
 
+static inline bool writes_many_files(const struct output_settings *output)
+{
+    return output->switches_files || output->keeps_history;
+}
+
 struct record_settings {
     struct event_list events;
     struct event_sources sources;

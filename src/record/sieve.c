@@ -194,6 +194,7 @@ struct error *sieve_drain(struct sieve *sieve, struct ring *ring, uint64_t now, 
         sieve->chosen_since = now;
     }
     struct ring_window unread = ring_unread(ring);
+    sieve->totals.times_full += unread.end - unread.start > ring->size / 2;
     if (keeps_all)
         ring_copy(ring, unread.start, unread.end - unread.start, out);
     for (uint64_t position = unread.start; position < unread.end;) {

@@ -7,6 +7,7 @@
 struct sieve_totals {
     uint64_t overflowed; // Records that found the ring full.
     uint64_t dropped;    // Samples that the hardware lost.
+    uint64_t times_full; // More than half full, when it should be drained at a quarter.
     uint64_t throttles;
     uint64_t wait_samples; // Before they were thinned out.
 };

@@ -1,0 +1,233 @@
+"""The event syntax and `perfmill list`. Hardware events are tried on sample sysfs trees."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+import synthetic
+from recorder_support import (functions, in_mount_namespace, require_root, script_lines, summary,
+                              with_tracefs)
+from support import absent
+
+CORE = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/inv": "config:23",
+        "format/cmask": "config:24-31", "format/ldlat": "config1:0-15",
+        "format/wide": "config:16-17,32-35", "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3",
+        "events/mem-loads.unit": "loads", "events/needy": "event=0x11,cmask=?",
+        "caps/branches": "32"}
+CONTROLLER = {"format/event": "config:0-7", "events/reads": "event=4", "cpumask": "0"}
+MACHINES = {
+    "plain": {"cpu": {**CORE, "type": "4"}, "uncore_imc_0": {**CONTROLLER, "type": "20"},
+              "uncore_imc_1": {**CONTROLLER, "type": "21"}},
+    "hybrid": {"cpu_core": {**CORE, "type": "4", "cpus": "0"},
+               "cpu_atom": {**CORE, "type": "10", "cpus": "1"}},
+}
+COMPARED = ["type", "config", "config1", "config2", "bp_type", "exclude_user", "exclude_kernel",
+            "exclude_hv", "exclude_idle", "exclude_host", "precise_ip", "pinned", "exclusive",
+            "freq", "sample_freq", "disabled", "enable_on_exec"]
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    """An environment for each sample machine."""
+    require_root()
+    environments = {}
+    for machine, pmus in MACHINES.items():
+        root = tmp_path_factory.mktemp(machine)
+        for pmu, files in {**pmus, "software": {"type": "1"}, "breakpoint": {"type": "5"}}.items():
+            for name, text in files.items():
+                path = root / "bus/event_source/devices" / pmu / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(text + "\n")
+        (root / "devices").mkdir()
+        (root / "devices/system").symlink_to("/sys/devices/system")
+        environments[machine] = {**os.environ, "SYSFS_PATH": str(root)}
+    return environments
+
+
+def number_or_bits(text):
+    word = text.split()[0]
+    return int(word, 0) if word[0].isdigit() else set(word.split("|"))
+
+
+def planned(perfmill, *options, **environment):
+    """Each event's name and attr, without the dummy event that carries the metadata."""
+    text = perfmill("record", "--dry-run", "-v", *options, **environment).stderr
+    events = []
+    for name, fields in re.findall(r"^(\S+): (type: .*)", text, re.M):
+        pairs = re.findall(r"(\w+)(?: })?: ([^,]+)", fields)
+        events.append((name, {key: number_or_bits(value) for key, value in pairs}))
+    return [event for event in events if event[0] != "dummy:u"]
+
+
+def first_attempt(perf, tmp_path, *options, **environment):
+    """The attrs that perf gives the kernel, up to the first that is refused."""
+    text = perf("record", "-vv", "-N", "-B", "--no-bpf-event", "--synth=no", "-o", "/dev/null",
+                *options, "no-such-command", status=None, cwd=tmp_path, **environment).stderr
+    attrs = []
+    for block, outcome in re.findall(r"perf_event_attr:\n((?:  .*\n)+)-+\n(.*\n.*)", text):
+        pairs = re.findall(r"^  (?:{ \w+, )?(\w+)(?: })? +(\S.*)", block, re.M)
+        attr = {key: number_or_bits(value) for key, value in pairs}
+        if "sample_type" in attr and (attr.get("type"), attr.get("config")) != (1, 9):
+            attrs.append(attr)
+            if "failed" in outcome:
+                break
+    return attrs
+
+
+def essence(attr):
+    return {key: attr.get(key, 0) for key in COMPARED}
+
+
+@pytest.mark.parametrize("options", [
+    "-e cycles:upp", "-e branch-misses:kID", "-e ref-cycles:G", "-e L1-dcache-load-misses:u",
+    "-e dTLB-stores", "-e LLC-prefetch-misses", "-e r1a8:k", "-e cpu/mem-loads,ldlat=31/pp",
+    "-e cpu/event=0x3c,umask=1,inv,cmask=2,period=5000/u", "-e cpu/wide=0x2d,config2=7/",
+    "-e cpu/needy,cmask=3/", "-e instructions -j any_call,u -d -W",
+    "-e {cpu-clock,faults/period=7/}:u,cs/freq=50/ --sample-cpu", "-e mem:0x1000/2:w:u",
+    "-e cpu-clock --all-user --call-graph fp"])
+def test_attrs_are_those_of_perf(perfmill, perf, machines, tmp_path, options):
+    words = ["-F", "1234", *options.split()]
+    theirs = first_attempt(perf, tmp_path, *words, env=machines["plain"])
+    ours = [attr for _, attr in planned(perfmill, "--call-graph", "none", *words,
+                                        env=machines["plain"])]
+    assert theirs and [essence(attr) for attr in ours] == [essence(attr) for attr in theirs]
+    for mine, other in zip(ours, theirs):
+        optional = {"ID", "IDENTIFIER", "PERIOD"}
+        assert mine["sample_type"] - optional == other["sample_type"] - optional
+        assert mine.get("branch_sample_type") == other.get("branch_sample_type")
+
+
+def configs(perfmill, event, environment, *options):
+    return [(name, attr.get("type", 0), attr.get("config", 0))
+            for name, attr in planned(perfmill, "-e", event, *options, env=environment)]
+
+
+def test_one_event_for_each_pmu(perfmill, machines):
+    hybrid, plain = machines["hybrid"], machines["plain"]
+    assert configs(perfmill, "instructions:u,r12,mem-loads,cpu_atom/LLC-loads/", hybrid) == [
+        ("cpu_atom/instructions/u", 0, 10 << 32 | 1), ("cpu_core/instructions/u", 0, 4 << 32 | 1),
+        ("cpu_atom/r12/", 10, 0x12), ("cpu_core/r12/", 4, 0x12),
+        ("cpu_atom/mem-loads/", 10, 0x1cd), ("cpu_core/mem-loads/", 4, 0x1cd),
+        ("cpu_atom/LLC-loads/", 3, 10 << 32 | 2)]
+    for spelling in ("reads", "uncore_imc/reads/"):
+        assert configs(perfmill, spelling, plain) == [("uncore_imc_0/reads/", 20, 4),
+                                                      ("uncore_imc_1/reads/", 21, 4)]
+
+
+def test_a_term_replaces_the_value_in_an_alias(perfmill, machines):
+    (_, attr), = planned(perfmill, "-e", "cpu/mem-loads,ldlat=8/", env=machines["plain"])
+    assert attr["config1"] == 8
+
+
+def test_a_group_is_split_by_kind_of_core(perfmill, machines):
+    events = planned(perfmill, "-e", "{cycles,faults,branches}", env=machines["hybrid"])
+    assert [(name, "disabled" in attr) for name, attr in events] == [
+        ("cpu_atom/cycles/", True), ("faults", False), ("cpu_atom/branches/", False),
+        ("cpu_core/cycles/", True), ("faults", False), ("cpu_core/branches/", False)]
+
+
+def test_stacks_from_branch_records(perfmill, machines):
+    (name, attr), = planned(perfmill, "--call-graph", "lbr", env=machines["plain"])
+    assert name == "cycles" and {"CALLCHAIN", "BRANCH_STACK"} <= attr["sample_type"]
+    assert attr["branch_sample_type"] == {"USER", "CALL_STACK", "NO_FLAGS", "NO_CYCLES"}
+
+
+def test_the_default_stacks_and_rate(perfmill):
+    (_, clock), (_, trace) = planned(with_tracefs(perfmill), "-e", "cpu-clock,sched:sched_switch")
+    assert (clock["sample_stack_user"], clock["sample_freq"], clock["clockid"]) == (32768, 999, 1)
+    assert "CALLCHAIN" not in trace["sample_type"] and "freq" not in trace
+
+
+def test_vendor_names(perfmill):
+    if "libpfm" not in subprocess.check_output(["ldd", perfmill.path], text=True):
+        absent("libpfm4")
+    skylake = {**os.environ, "LIBPFM_FORCE_PMU": "skl"}
+    for name in ("BR_MISP_RETIRED.ALL_BRANCHES", "skl::br_misp_retired:all_branches:u"):
+        (_, kind, config), = configs(perfmill, name, skylake)
+        assert (kind, config & 0xffff) == (4, 0xc5)
+    assert "skl::BR_MISP_RETIRED.CONDITIONAL" in perfmill("list", "br_misp", env=skylake).stdout
+
+
+@pytest.mark.parametrize("event, message", [
+    ("cpu-clok", "did you mean `cpu-clock`?"), ("mem-laods", "did you mean `mem-loads`?"),
+    ("cpu/umsak=1/", "did you mean `umask`?"), ("cpuu/event=1/", "did you mean `cpu`?"),
+    ("cpu/event=256/", "at most 0xff"), ("cpu/event=x/", "not a number"),
+    ("cpu/needy/", "needs a value for `cmask`"), ("cpu/event=1", "closing /"),
+    ("cs/umask=1/", "unknown term"), ("cs/period=0/", "from 1 to"), ("cycles:z", "modifiers"),
+    ("cycles:pppp", "three times"), ("{cs,faults", "closing }"), ("{cs,{faults}}", "missing"),
+    ("cs,", "missing"), ("cs}", "unexpected"), ("mem:0x10:wx", "r, w, rw or x"),
+    ("mem:here", "not an address"), (",".join(["cs"] * 4097), "more than 4096")],
+    ids=lambda text: text[:20])
+def test_mistakes_are_explained(perfmill, machines, event, message):
+    result = perfmill("record", "--dry-run", "-e", event, env=machines["plain"], status=2)
+    assert message in result.stderr
+
+
+def test_list(perfmill, machines):
+    def names(*patterns):
+        text = with_tracefs(perfmill)("list", *patterns, env=machines["plain"]).stdout
+        return [line.split()[0] for line in text.splitlines()]
+
+    assert {"cpu-clock", "cpu/mem-loads/", "sched:sched_switch"} <= set(names())
+    assert names("pmu") == ["cpu/mem-loads/", "cpu/needy/", "uncore_imc_0/reads/",
+                            "uncore_imc_1/reads/"]
+    assert names("sched:*_switch", "m??or-faults") == ["minor-faults", "major-faults",
+                                                       "sched:sched_switch"]
+
+
+@pytest.fixture(scope="module")
+def traced(perfmill, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("traced")
+    script = "/bin/bash -c 'exit 1'; /bin/bash -c 'exit 2'; true"
+    options = ["-e", "sched:sched_process_e[x]*", "-e", "syscalls:sys_enter_exit_group", "--filter",
+               "error_code == 2", "sh", "-c", script]
+    with_tracefs(perfmill)("record", "-o", folder / "file", *options)
+    with open(folder / "stream", "wb") as stream:
+        with_tracefs(perfmill)("record", "-o", "-", *options, stdout=stream)
+    return folder
+
+
+@pytest.mark.parametrize("kind", ["file", "stream"])
+def test_tracepoints(perfmill, perf, traced, kind):
+    for reader in (perfmill, perf):
+        lines = script_lines(reader, traced / kind, "event,trace")
+        assert [line[-1] for line in lines if "exit_group" in line[0]] == ["0x00000002"]
+        assert sum("filename=/bin/bash" in line for line in lines) == 2
+        assert sum(line[0] == "sched:sched_process_exit:" for line in lines) >= 2
+
+
+def test_tracepoint_mistakes(perfmill, tmp_path):
+    def refusal(program, *options, status):
+        return program("record", *options, "true", cwd=tmp_path, status=status).stderr
+
+    assert "did you mean `sched:sched_switch`?" in refusal(
+        with_tracefs(perfmill), "-e", "sched:sched_swich", status=2)
+    assert "refuses the filter" in refusal(
+        with_tracefs(perfmill), "-e", "sched:sched_switch", "--filter", "nothing == 1", status=2)
+    bare = in_mount_namespace(perfmill, "{ umount -a -l -t tracefs,debugfs || true; }")
+    assert "mount -t tracefs" in refusal(bare, "-e", "sched:sched_switch", status=1)
+
+
+def test_a_breakpoint(perfmill, build_program, tmp_path):
+    program = build_program("split.c", "-O2", "-no-pie")
+    address, = re.findall(r"(\w+) T light", subprocess.check_output(["nm", program], text=True))
+    stderr = perfmill("record", "-e", f"mem:0x{address}:x", program, 30, cwd=tmp_path).stderr
+    assert functions(perfmill, tmp_path / "perf.data") == {"light": summary(stderr)[0]}
+
+
+def test_a_fixed_period_is_kept(perfmill, tmp_path):
+    counts = [summary(perfmill("record", "-g", "-e", "faults", "-c", period, "sh", "-c", "true",
+                               cwd=tmp_path).stderr)[0] for period in (1, 10)]
+    assert counts[0] >= 10 * counts[1] > 0
+
+
+def test_a_group_read_by_its_leader(perfmill, perf, build_program, tmp_path):
+    perfmill("record", "-e", "{cpu-clock,task-clock}:S", build_program("split.c"), 50, cwd=tmp_path)
+    path = tmp_path / "perf.data"
+    assert {sample.event for sample in synthetic.read(path).samples} == {0}
+    lines = script_lines(perfmill, path, "event,period")
+    assert lines == script_lines(perf, path, "event,period")
+    assert sum(line[1].startswith("task-clock") for line in lines) > 30
+    assert "{cpu-clock" in perf("evlist", "-g", "-i", path).stdout

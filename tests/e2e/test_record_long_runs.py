@@ -1,0 +1,135 @@
+"""Series of files, limits on size, the flight recorder and the control channel."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import synthetic
+from recorder_support import (functions, let_run, recording, running, summary, wait_until)
+
+FOREVER = 10**6
+
+
+@pytest.fixture(scope="module")
+def split(build_program):
+    return build_program("split.c")
+
+
+def finished_files(folder):
+    return sorted(path for path in folder.iterdir()
+                  if re.fullmatch(r"perf\.data\.\d{16}", path.name))
+
+
+def sample_times(path):
+    return sorted(sample.time for sample in synthetic.read(path).samples)
+
+
+@pytest.mark.threaded
+def test_each_file_of_a_series_is_complete(perfmill, perf_old, perf_new, split, tmp_path):
+    program = shutil.copy(split, tmp_path)
+    stderr = perfmill("record", "--switch-output=200ms", "--threads", program, 700,
+                      cwd=tmp_path).stderr
+    files = finished_files(tmp_path)
+    assert len(files) >= 3 and not (tmp_path / "perf.data").exists()
+    times = [time for path in files for time in sample_times(path)]
+    assert times == sorted(set(times)) and len(times) == summary(stderr)[0]
+    later = max(files[1:], key=lambda path: len(sample_times(path)))
+    expected = functions(perf_old, later)["heavy"]
+    assert functions(perf_new, later)["heavy"] == expected > 0
+    os.unlink(program)
+    assert functions(perfmill, later)["heavy"] == expected
+
+
+def test_switching_by_size_keeps_the_last_files(perfmill, split, tmp_path):
+    stderr = perfmill("record", "-g", "-F", 4000, "--no-compress", "--switch-output=30K",
+                      "--switch-max-files=2", split, 600, cwd=tmp_path).stderr
+    written = re.findall(r"wrote (perf\.data\.\d+) \]", stderr)
+    assert len(written) > 2
+    assert [path.name for path in finished_files(tmp_path)] == written[-2:]
+    assert (tmp_path / written[-2]).stat().st_size >= 30 * 1024
+
+
+def test_a_signal_switches_after_all_that_came_before_it(perfmill, split, tmp_path):
+    with running([split, FOREVER]) as workload:
+        with recording(perfmill, "--switch-output=signal", "-p", workload.pid,
+                       cwd=tmp_path) as recorder:
+            let_run(workload.pid, 0.1)
+            asked = time.monotonic_ns()
+            recorder.process.send_signal(signal.SIGUSR2)
+            wait_until(lambda: finished_files(tmp_path))
+            let_run(workload.pid, 0.05)
+            recorder.send("stop")
+            recorder.finish()
+    first, second = map(sample_times, finished_files(tmp_path))
+    assert len(first) > 50 and second[0] > asked
+
+
+def test_a_limit_on_size_ends_the_recording(perfmill, perf, split, tmp_path):
+    stderr = perfmill("record", "-g", "-F", 4000, "--no-compress", "--max-size=60K", split, FOREVER,
+                      cwd=tmp_path).stderr
+    assert "--max-size" in stderr
+    assert 60 * 1024 <= (tmp_path / "perf.data").stat().st_size < 120 * 1024
+    assert sum(functions(perf, tmp_path / "perf.data").values()) == summary(stderr)[0]
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("amount", [["--overwrite=200ms"], ["--overwrite", "-g", "-m", "1"]])
+def test_the_flight_recorder_dumps_only_the_recent_past(perfmill, perf_new, split, tmp_path, amount):
+    with running([split, FOREVER]) as workload:
+        with recording(perfmill, *amount, "-p", workload.pid, cwd=tmp_path) as recorder:
+            let_run(workload.pid, 0.1)
+            early = time.monotonic_ns()
+            let_run(workload.pid, 0.7)
+            assert (tmp_path / "perf.data").stat().st_size == 0
+            recorder.process.send_signal(signal.SIGUSR2)
+            dump, = wait_until(lambda: finished_files(tmp_path))
+            recorder.process.terminate()
+            recorder.finish()
+    for path in (dump, tmp_path / "perf.data"):
+        assert sample_times(path)[0] > early
+        assert functions(perfmill, path)["heavy"] == functions(perf_new, path)["heavy"] > 0
+
+
+def test_enable_and_disable_through_fifos(perfmill, split, tmp_path):
+    os.mkfifo(tmp_path / "commands")
+    os.mkfifo(tmp_path / "answers")
+    command = perfmill.command("record", "-D", "-1", "--control", "fifo:commands,answers", "-p")
+    with running([split, FOREVER]) as workload, \
+            running([*command, workload.pid], cwd=tmp_path, stderr=subprocess.PIPE) as recorder, \
+            open(tmp_path / "commands", "wb", 0) as commands, \
+            open(tmp_path / "answers", "rb", 0) as answers:
+        moments = {}
+        for word in (b"ping", b"enable", b"disable", b"dance", b"stop"):
+            let_run(workload.pid, 0.05)
+            sent = time.monotonic_ns()
+            commands.write(word + b"\n")
+            assert answers.read(5) == b"ack\n\0"
+            moments[word] = sent, time.monotonic_ns()
+        assert "`dance` is not one of" in recorder.stderr.read()
+    times = sample_times(tmp_path / "perf.data")
+    assert moments[b"enable"][0] < times[0] and times[-1] < moments[b"disable"][1]
+    assert functions(perfmill, tmp_path / "perf.data")["heavy"] > 10
+
+
+@pytest.mark.unsanitized
+def test_memory_stays_flat_while_processes_come_and_go(perfmill, build_program, tmp_path):
+    script = f"while read count; do {build_program('crowd.c')} processes $count; echo; done"
+    with recording(perfmill, "-g", "--switch-output", "sh", "-c", script, cwd=tmp_path,
+                   stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        sizes = []
+        for count in (3000, 9000):
+            print(count, file=recorder.process.stdin, flush=True)
+            recorder.process.stdout.readline()
+            recorder.send("snapshot")
+            wait_until(lambda: len(finished_files(tmp_path)) > len(sizes))
+            status = Path(f"/proc/{recorder.process.pid}/status").read_text()
+            sizes.append(int(re.search(r"RssAnon:\s*(\d+)", status)[1]))
+        recorder.send("stop")
+        recorder.finish()
+    assert sizes[1] - sizes[0] < 4096

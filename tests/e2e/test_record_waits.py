@@ -1,0 +1,80 @@
+"""`perfmill record --off-cpu`, read with --wall."""
+
+import subprocess
+import time
+
+import pytest
+
+import synthetic
+from recorder_support import folded, recording, require_root, running, summary, unprivileged
+
+MILLISECOND = 10**6
+
+
+@pytest.fixture(scope="module")
+def waiting(build_program):
+    return build_program("waiting.c")
+
+
+def time_in(stacks, thread, function=""):
+    return sum(weight for stack, weight in stacks.items()
+               if stack[0] == thread and function in ";".join(stack))
+
+
+def wall_stacks(perfmill, path, stdout):
+    """Checks that each thread's running and waiting add up to the life that it reported."""
+    stacks = folded(perfmill, path, "--wall")
+    lives = [line.split() for line in stdout.splitlines()]
+    assert len(lives) == 2
+    for tid, _, life in lives:
+        total = sum(folded(perfmill, path, "--wall", "--tid", tid).values())
+        assert total == pytest.approx(int(life), rel=0.05)
+    return stacks
+
+
+@pytest.mark.parametrize("options", [[], ["-g"]])
+def test_running_and_waiting_add_up(perfmill, perf, waiting, tmp_path, options):
+    require_root()
+    result = perfmill("record", "--off-cpu", *options, waiting, "mixed", cwd=tmp_path)
+    stacks = wall_stacks(perfmill, tmp_path / "perf.data", result.stdout)
+    assert time_in(stacks, "napper", "clock_nanosleep") > 590 * MILLISECOND
+    if not options:  # libc has no frame pointers.
+        assert time_in(stacks, "napper", "long_sleep") > 395 * MILLISECOND
+        assert time_in(stacks, "napper", "short_nap") > 195 * MILLISECOND
+        assert time_in(stacks, "reader", "await_byte") > 300 * MILLISECOND
+    lines = perf("script", "-G", cwd=tmp_path).stdout.splitlines()
+    assert len(lines) == summary(result.stderr)[0]
+
+
+@pytest.mark.threaded
+def test_a_storm_of_switches_is_thinned_and_the_next_wait_keeps_its_stack(perfmill, waiting,
+                                                                          tmp_path):
+    require_root()
+    result = perfmill("record", "--off-cpu", "--threads", waiting, "ping-pong", 200, cwd=tmp_path)
+    stacks = wall_stacks(perfmill, tmp_path / "perf.data", result.stdout)
+    assert time_in(stacks, "ping", "long_sleep") > 395 * MILLISECOND
+    assert summary(result.stderr)[0] < 3000
+
+
+def test_without_privilege_waits_have_no_stack(perfmill, waiting):
+    with unprivileged(perfmill, waiting) as (user, folder):
+        result = user("record", "--off-cpu", "./waiting", "mixed", cwd=folder)
+        stacks = wall_stacks(perfmill, folder / "perf.data", result.stdout)
+    assert "[waiting]" in result.stderr
+    assert stacks["napper", "[waiting]"] > 590 * MILLISECOND
+
+
+def test_a_thread_that_sleeps_throughout(perfmill, tmp_path):
+    with running(["cat"], stdin=subprocess.PIPE) as sleeper:
+        with recording(perfmill, "--off-cpu", "-p", sleeper.pid, cwd=tmp_path) as recorder:
+            time.sleep(0.3)
+            recorder.send("stop")
+            recorder.finish()
+    assert time_in(folded(perfmill, tmp_path / "perf.data", "--wall"), "cat") > 300 * MILLISECOND
+
+
+def test_switch_events_alone(perfmill, tmp_path):
+    perfmill("record", "--switch-events", "sleep", "0.02", cwd=tmp_path)
+    data = synthetic.read(tmp_path / "perf.data")
+    assert len(data.events) == 1
+    assert sum(record.type == synthetic.SWITCH for record in data.records) >= 2

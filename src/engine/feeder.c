@@ -1,6 +1,7 @@
 #include "engine/feeder.h"
 
 #include "base/sort.h"
+#include "engine/late_names.h"
 #include "engine/order.h"
 #include "engine/stitch.h"
 
@@ -30,7 +31,7 @@ struct feeder {
     struct order order;
     uint64_t released_floor; // All that is placed before it has been released.
     size_t new_bytes, round_bytes;
-    bool has_warned;
+    bool has_warned, has_read_ahead;
     VECTOR(struct entry) entries;
     VECTOR(struct entry) scratch;
     VECTOR(struct waiting_chunk) chunks;
@@ -225,9 +226,13 @@ static struct error *take_other_record(struct feeder *feeder, const struct recor
                                        uint64_t time)
 {
     struct recording *recording = feeder->recording;
-    if (record->type >= RECORD_FIRST_USER_TYPE)
-        return binaries_take_record(recording->binaries, record);
-    return timeline_add(recording->timeline, record, time);
+    if (record->type < RECORD_FIRST_USER_TYPE)
+        return timeline_add(recording->timeline, record, time);
+    TRY(binaries_take_record(recording->binaries, record));
+    if (feeder->has_read_ahead || !binaries_may_get_late_names(recording->binaries))
+        return NULL;
+    feeder->has_read_ahead = true;
+    return read_late_names(feeder->reader, recording->binaries);
 }
 
 // Field by field: a copy of a struct that was just written stalls the processor.

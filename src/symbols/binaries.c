@@ -287,6 +287,7 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
     TRY(binaries_intern(binaries, note.subject.key, &state));
     learn_build_id(state, note.subject.build_id);
     LOCK_SCOPE(&state->lock);
+    binaries->has_jit_notes |= state->key.kind == BINARY_JIT;
     atomic_store(&binaries->has_names_notes, true);
     atomic_store(&state->has_stored, true);
     state->facts.has_names |= note.subject.is_stripped || cursor_left(&note.ranges);
@@ -324,6 +325,11 @@ struct error *binaries_take_record(struct binaries *binaries, const struct recor
     if (record->type == SIMPLEPERF_KERNEL_SYMBOLS)
         return take_kallsyms(binaries, record_body(record));
     return embedded_symbols_take_record(binaries->embedded, record);
+}
+
+bool binaries_may_get_late_names(const struct binaries *binaries)
+{
+    return binaries->has_jit_notes;
 }
 
 struct error *binaries_check(struct binaries *binaries)

@@ -45,6 +45,9 @@ MUST_USE struct error *binaries_reach(struct binaries *binaries, const struct mm
 // names: NOTE_NAMES, BUILD_ID, TIME_CONV and simpleperf's symbols.
 MUST_USE struct error *binaries_take_record(struct binaries *binaries, const struct record *record);
 
+// Whether those records have begun to name JIT code, whose names may come after its samples.
+bool binaries_may_get_late_names(const struct binaries *binaries);
+
 // Lookups cannot fail, so a lack of memory in one is reported here, afterwards.
 MUST_USE struct error *binaries_check(struct binaries *binaries);
 

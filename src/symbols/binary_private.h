@@ -126,7 +126,7 @@ struct binaries {
     struct downloader downloader;
     struct embedded_symbols *embedded;
     atomic_bool has_names_notes;
-    bool has_told_of_bad_note;
+    bool has_jit_notes, has_told_of_bad_note; // For the thread that adds records.
 
     pthread_mutex_t lock; // Of all below. It may be held while taking a binary's `lock`.
     struct arena arena;

@@ -5,6 +5,10 @@
 #define JITDUMP_COUNTS_CYCLES 1
 #define RECORD_PREFIX_SIZE 16
 #define SMALLEST_LINE_SIZE 17
+// V8 fills the header's padding with this, and adds the size of an ELF header to each line's
+// address.
+#define V8_PADDING 0xDEADBEEF
+#define V8_LINE_SKEW 64
 
 enum {
     CODE_LOAD,
@@ -35,6 +39,22 @@ static uint64_t sample_time_of(const struct jitdump *dump, uint64_t stamp)
     return by->zero + (uint64_t)((__uint128_t)stamp * by->multiplier >> by->shift);
 }
 
+// False if a line is outside the code: the V8 of Node.js 20 writes garbage for file names, which
+// puts every later field out of step.
+static bool fit_lines(struct jitdump *dump, uint64_t code_size)
+{
+    uint32_t skew = dump->is_from_v8 ? V8_LINE_SKEW : 0;
+    for (size_t i = 0; i < dump->line_count; i++)
+        if (dump->lines[i].offset < skew)
+            skew = 0;
+    for (size_t i = 0; i < dump->line_count; i++) {
+        dump->lines[i].offset -= skew;
+        if (dump->lines[i].offset > code_size)
+            return false;
+    }
+    return true;
+}
+
 static struct error *take_load(struct jitdump *dump, struct cursor body, uint64_t time,
                                struct code_history *history)
 {
@@ -45,7 +65,7 @@ static struct error *take_load(struct jitdump *dump, struct cursor body, uint64_
     range.name = cursor_string(&body);
     if (body.failed || !range.name[0])
         return NULL;
-    if (dump->lines_address == range.start) {
+    if (dump->lines_address == range.start && fit_lines(dump, range.size)) {
         range.lines = dump->lines;
         range.line_count = dump->line_count;
     }
@@ -105,7 +125,9 @@ static void take_header(struct jitdump *dump, struct cursor *bytes)
     header.swap = magic != JITDUMP_MAGIC;
     cursor_u32(&header); // The version.
     uint32_t size = cursor_u32(&header);
-    cursor_skip(&header, 3 * sizeof(uint32_t) + sizeof(uint64_t)); // The machine, pid and time.
+    cursor_u32(&header); // The machine.
+    dump->is_from_v8 = cursor_u32(&header) == V8_PADDING;
+    cursor_skip(&header, sizeof(uint32_t) + sizeof(uint64_t)); // The pid and time.
     dump->counts_cycles = cursor_u64(&header) & JITDUMP_COUNTS_CYCLES;
     if (header.failed)
         return;

@@ -22,11 +22,11 @@ struct jitdump {
     struct time_conversion conversion;
     const char *damage; // Why nothing more can be read, or NULL.
 
-    bool has_header, swap, counts_cycles;
+    bool has_header, swap, counts_cycles, is_from_v8;
     struct jitdump_loads loads; // From the index of a piece of code to its place in the history.
     struct string_pool files;
     // The lines that wait for the code at `lines_address`.
-    const struct code_line *lines;
+    struct code_line *lines;
     size_t line_count;
     uint64_t lines_address;
 };

@@ -18,4 +18,5 @@ DEFINE_OWNED(name_collector, name_collector_destroy)
 MUST_USE struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
                                           uint64_t offset, uint64_t time);
 // Appends whole records for what is new since the last call. They must precede those samples.
+// Call it once more at the end: JIT code may have been logged only when its process exited.
 MUST_USE struct error *name_collector_flush(struct name_collector *collector, struct buffer *out);

@@ -79,6 +79,13 @@ def test_tracepoint_fields(perfmill, tmp_path, order):
     assert (sample["address"], sample["label"]) == ("0xffff0010", "hi")
 
 
+def test_repeated_field_names_are_kept_apart(perfmill, tmp_path):
+    data = tracing.tracepoint_recording(([("int nr", 4)] * 3, '""'))
+    data.sample(7, 0x1000, time=1, raw=tracing.raw_bytes(1, "3i", 1, 2, 3))
+    assert rows(perfmill, data.write(tmp_path / "data"))[0]["fields"] == {
+        "nr": 1, "nr_dupl_1": 2, "nr_dupl_2": 3}
+
+
 def test_names_arrive_whole(perfmill, tmp_path):
     path = stream_inputs.hostile_names(tmp_path)
     name = stream_inputs.HOSTILE_NAME.replace("\udcff", "\\xff")

@@ -82,7 +82,9 @@ def test_a_sample_that_lacks_its_fields(perfmill, tmp_path):
 
 @pytest.mark.parametrize("change, cause", [
     (lambda data: None, "is missing"), (lambda data: data[:400], "is damaged"),
-    (lambda data: data.replace(b"offset:8;", b"offset:x;"), "has no readable format")])
+    (lambda data: data.replace(b"offset:8;", b"offset:x;"), "has no readable format"),
+    (lambda data: data.replace(b"\tsize:8;\tsigned:0", b"size:8000;signed:"),
+     "has no readable format")])
 def test_samples_are_printed_without_their_format(perfmill, tmp_path, change, cause):
     data = tracing.every_kind_recording()
     data.features[1] = change(data.features[1])

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// The kernel allows a tracepoint 8 KiB. So many elements of 8 bytes fit in PRINT_GUARD_SLACK.
+// One below MAX_TRACEPOINT_SIZE. So many elements of 8 bytes fit in PRINT_GUARD_SLACK.
 #define LENGTH_MASK "8191"
 // These keep the text of one sample to a few megabytes.
 #define MAX_LENGTHS 16

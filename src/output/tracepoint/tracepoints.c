@@ -32,6 +32,21 @@ static bool find_id(struct span format, uint64_t *ret)
     return true;
 }
 
+// Old kernels gave some system calls two fields "nr". The later ones get perf's suffix.
+static struct error *rename_repeats(struct arena *arena, struct tracepoint_field *fields,
+                                    size_t count)
+{
+    while (count--) {
+        unsigned copy = 0;
+        for (size_t earlier = 0; earlier < count; earlier++)
+            copy += strcmp(fields[earlier].name, fields[count].name) == 0;
+        if (copy)
+            TRY_ALLOC(fields[count].name =
+                          arena_printf(arena, "%s_dupl_%u", fields[count].name, copy));
+    }
+    return NULL;
+}
+
 // Leaves `ret` alone if the format is malformed.
 static struct error *parse_format(struct loader *loader, struct span format,
                                   const struct tracepoint **ret)
@@ -42,6 +57,7 @@ static struct error *parse_format(struct loader *loader, struct span format,
     struct tracepoint *tracepoint = ARENA_NEW(arena, struct tracepoint, 1);
     TRY_ALLOC(rest && tracepoint);
     SCOPED_VECTOR(struct tracepoint_field) fields = {0};
+    size_t total_size = 0;
     while (rest && !starts_with(rest, print_label)) {
         char *line = strsep(&rest, "\n");
         line += strspn(line, " \t");
@@ -54,12 +70,14 @@ static struct error *parse_format(struct loader *loader, struct span format,
         if (fields.count == MAX_TRACEPOINT_FIELDS ||
             !field_parse(line, loader->tracepoints->long_size, &field))
             return NULL;
+        total_size += field.size;
         field.is_swapped = loader->data.swap;
         tracepoint->fixed_size = MAXIMUM(tracepoint->fixed_size, (size_t)field.offset + field.size);
         TRY_ALLOC(vector_push(&fields, field));
     }
-    if (!fields.count)
+    if (!fields.count || total_size > MAX_TRACEPOINT_SIZE)
         return NULL;
+    TRY(rename_repeats(arena, fields.items, fields.count));
     struct tracepoint_field *kept = ARENA_NEW(arena, struct tracepoint_field, fields.count);
     TRY_ALLOC(kept);
     tracepoint->fields = memcpy(kept, fields.items, fields.count * sizeof *kept);

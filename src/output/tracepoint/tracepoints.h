@@ -8,6 +8,8 @@
 
 // The kernel's largest tracepoints have under a hundred.
 #define MAX_TRACEPOINT_FIELDS 512
+// The kernel's own limit on the fields of one sample.
+#define MAX_TRACEPOINT_SIZE 8192
 
 struct tracepoint {
     const struct tracepoint_field *fields; // Those that all tracepoints have come first.

@@ -1,6 +1,6 @@
 // The side panel: the chosen function with its callers, callees and lines, or else the top ones.
 import { element, fill } from "./dom.js";
-import { changeCell, figureRow, shareBar, swatch, weightCell } from "./figures.js";
+import { changeCell, figureRow, nameHeading, shareBar, swatch, weightCell } from "./figures.js";
 import { cached } from "./model.js";
 import { fitName } from "./names.js";
 import { NONE } from "./profile.js";
@@ -174,7 +174,7 @@ export class DetailsView {
       element(
         "header",
         {},
-        element("h2", { class: "name", "aria-live": "polite" }, model.nameOf(chosen)),
+        nameHeading("h2", model.nameOf(chosen)),
         element(
           "button",
           { class: "plain", "aria-label": "Close", click: () => model.change({ chosen: NONE }) },

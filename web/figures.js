@@ -1,8 +1,26 @@
 // Small pieces that several views show alike.
 import { element } from "./dom.js";
+import { abbreviate } from "./names.js";
 import { shareText, signText } from "./numbers.js";
 
 /** @typedef {import("./model.js").Model} Model */
+
+const LONGEST_HEADING = 80;
+
+/**
+ * A name as a heading. A long one is abbreviated there, and follows in smaller print.
+ * @param {"h2" | "div"} tag
+ * @param {string} name
+ */
+export function nameHeading(tag, name) {
+  const short = name.length > LONGEST_HEADING ? abbreviate(name) : name;
+  return element(
+    "div",
+    { class: "name title" },
+    element(tag, {}, short),
+    short !== name && element("div", { class: "whole faint" }, name),
+  );
+}
 
 /** @param {string} colour */
 export function swatch(colour) {

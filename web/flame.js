@@ -1,7 +1,7 @@
 // The flame graph, with its root at the top. Only the rows on the screen are drawn.
 import { changeColour, matchColour, plainColour, styleValue } from "./colours.js";
 import { element, prepareCanvas } from "./dom.js";
-import { figureRow } from "./figures.js";
+import { figureRow, nameHeading } from "./figures.js";
 import { fitName } from "./names.js";
 import { NONE } from "./profile.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
@@ -162,7 +162,7 @@ export class FlameView {
         children.reduce((rest, child) => rest - child[side], box[side]),
       );
     return [
-      element("div", { class: "name" }, fitName(model.nameOf(box.fn), 400)),
+      nameHeading("div", model.nameOf(box.fn)),
       element("div", { class: "faint" }, model.profile.functions.binary[box.fn]),
       figureRow(model, model.isInverted ? "This path" : "Total", box.weight, box.old),
       !model.isInverted && figureRow(model, "Self", own("weight"), own("old")),

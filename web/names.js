@@ -36,7 +36,10 @@ export function abbreviate(name) {
 function shorterForms(name) {
   const abbreviated = abbreviate(name);
   const forms = [name, abbreviated];
-  const scopes = abbreviated.replace(/<…>|\(…\)( const)?/g, "").split("::");
+  // Only a template's name begins with the type that it returns.
+  const hasType = abbreviated.includes("<…>(");
+  const bare = abbreviated.replace(/<…>|\(…\)( const)?| ?\[(clone |abi:)[^\]]*\]/g, "");
+  const scopes = (hasType ? bare.replace(/^([\w:*&]+(?<!operator) )+/, "") : bare).split("::");
   for (let first = 0; first < scopes.length; first++) forms.push(scopes.slice(first).join("::"));
   return forms.filter((form) => form !== "");
 }

@@ -24,6 +24,15 @@ const VIEWS = ["flame", "inverted", "functions", "recording"];
 const THEMES = ["light", "dark"];
 
 /**
+ * True after `--wall`, and for a program that only waited.
+ * @param {Profile} profile
+ */
+function opensOnWallTime({ events, tracks }) {
+  const first = tracks.filter(({ event }) => event === tracks[0].event);
+  return events[0]?.name === "wall" || first.every(({ isWait }) => isWait);
+}
+
+/**
  * Anything that does not fit this profile falls back to its default.
  * @param {string} fragment
  * @param {Profile} profile
@@ -43,7 +52,7 @@ export function parseState(fragment, profile) {
   return {
     view: VIEWS.find((view) => view === values.get("view")) ?? VIEWS[0],
     event: profile.isComparison ? 1 : (sampled?.event ?? 0),
-    wall: values.has("wall") ? values.get("wall") === "true" : profile.events[0]?.name === "wall",
+    wall: values.has("wall") ? values.get("wall") === "true" : opensOnWallTime(profile),
     threads: indexes("threads", profile.threads.length),
     range: from < to && !profile.isComparison ? [from, to] : null,
     search: values.get("search") ?? "",

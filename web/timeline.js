@@ -76,7 +76,8 @@ export class TimelineView {
     this.axis = element("div", { class: "axis" });
     this.overview = element("div", { class: "track overview" });
     this.list = new LongList(ROW_HEIGHT, (index) => this.makeRow(this.rows()[index]));
-    this.list.element.style.height = `${Math.min(this.rows().length, FIRST_ROWS_SHOWN) * ROW_HEIGHT}px`;
+    /** The height that was last given to the list. Any other is the user's. */
+    this.listHeight = "";
     new ResizeObserver(() => this.list.render()).observe(this.list.element);
     const label = "Timeline. Down and Up narrow and widen the range, and Left and Right move it.";
     this.element = element("div", {
@@ -186,6 +187,11 @@ export class TimelineView {
   }
 
   render() {
+    const { style } = this.list.element;
+    if (style.height === this.listHeight) {
+      style.height =
+        this.listHeight = `${Math.min(this.rows().length, FIRST_ROWS_SHOWN) * ROW_HEIGHT}px`;
+    }
     const { offsetWidth, clientWidth } = this.list.element;
     this.element.style.setProperty("--scrollbar", `${offsetWidth - clientWidth}px`);
     this.width = this.picker.element.clientWidth;

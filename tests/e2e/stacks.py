@@ -75,3 +75,20 @@ def write_stacks(folder, samples, *events):
                     time=START + int(sample.time * MILLISECOND),
                     chain=chain + [sample.end] * bool(sample.end))
     return ["-i", data.write(folder / "perf.data"), "--kallsyms", folder / "kallsyms"]
+
+
+def write_wait(folder, before, wait, after):
+    """The same for one thread that runs, waits and runs again, for so many milliseconds."""
+    data = synthetic.Recording(synthetic.Event(
+        period=MILLISECOND, flags=synthetic.SAMPLE_ID_ALL | synthetic.CONTEXT_SWITCH))
+
+    def run(start, length):
+        for time in range(start, start + length):
+            data.sample(10, CODE, time=START + time * MILLISECOND + 1)
+
+    data.comm(10, "app", time=START)
+    run(0, before)
+    data.switch(10, out=True, time=START + before * MILLISECOND)
+    data.switch(10, out=False, time=START + (before + wait) * MILLISECOND)
+    run(before + wait, after)
+    return ["-i", data.write(folder / "perf.data")]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from stacks import AWKWARD_NAMES, BUILD_ID, Sample, printable, raw, write_stacks
+from stacks import AWKWARD_NAMES, BUILD_ID, Sample, printable, raw, write_stacks, write_wait
 from support import Program, absent, require_program
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -166,6 +166,15 @@ def test_pprof_has_a_sample_type_for_each_event(pprof, two_events):
     assert flat_weights(pprof(two_events, "-top", "-unit=ns")) == {"spin": 7, "main": 0}
     assert (flat_weights(pprof(two_events, "-top", "-sample_index=page-faults"))
             == {"touch": 3, "main": 0})
+
+
+def test_pprof_labels_waits_and_hosts(pprof, simple, tmp_path):
+    waiting = [*write_wait(tmp_path, 20, 60, 20), "--wall"]
+    top = pprof(waiting, "-top", "-unit=ns", "-tagfocus=state=waiting")
+    assert "Type: wall\n" in top
+    assert +Counter(flat_weights(top)) == {"[waiting]": 60_000_000}
+    top = pprof([*simple, *simple[:2]], "-top", "-unit=ns", "-tagfocus=host=synthetic")
+    assert flat_weights(top)["parse"] == 14
 
 
 def test_pprof_carries_any_name(pprof, awkward):

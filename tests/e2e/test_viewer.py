@@ -8,7 +8,7 @@ import pytest
 
 import synthetic
 from browser import Browser, benchmark_module
-from stacks import AWKWARD_NAMES, MILLISECOND, START, Sample, printable, write_stacks
+from stacks import AWKWARD_NAMES, MILLISECOND, Sample, printable, write_stacks, write_wait
 
 pytestmark = pytest.mark.unsanitized
 
@@ -180,15 +180,7 @@ def test_many_threads_are_gathered_by_name(browser, convert):
 
 
 def test_wall_time_adds_the_waits(browser, perfmill, tmp_path):
-    data = synthetic.Recording(synthetic.Event(
-        period=MILLISECOND, flags=synthetic.SAMPLE_ID_ALL | synthetic.CONTEXT_SWITCH))
-    data.comm(10, "app", time=START)
-    for time in [*range(20), *range(80, 100)]:
-        data.sample(10, 0x1000, time=START + time * MILLISECOND + 1)
-        if time == 19:
-            data.switch(10, out=True, time=START + 20 * MILLISECOND)
-            data.switch(10, out=False, time=START + 80 * MILLISECOND)
-    perfmill("convert", "-i", data.write(tmp_path / "perf.data"), "-o", tmp_path / "page.html")
+    perfmill("convert", *write_wait(tmp_path, 20, 60, 20), "-o", tmp_path / "page.html")
     browser.open(tmp_path / "page.html")
     assert browser.texts("#top-functions .item") == ["100.0% [unknown] 40.0 ms"]
     browser.click("[data-key=wall]")
@@ -198,6 +190,15 @@ def test_wall_time_adds_the_waits(browser, perfmill, tmp_path):
                                                      "25.0% [unknown] 10.0 ms"]
     browser.press("4")
     assert "40 of 40 samples" in browser.text("#findings")
+
+
+def test_a_program_that_only_waits(browser, perfmill, tmp_path):
+    perfmill("convert", *write_wait(tmp_path, 0, 3_600_000, 0), "-o", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    browser.find("#timeline").send_keys("")
+    browser.press("DOWN")
+    assert browser.text("#chips") == "900 s to 2700 s (1800 s)"
+    assert browser.texts("#top-functions .item") == ["100.0% [waiting] 1800 s"]
 
 
 def test_the_keyboard_reaches_everything(page):
@@ -251,12 +252,14 @@ def test_names_are_only_text(browser, convert):
 
 
 def test_long_names_lose_their_arguments_first(browser, convert):
-    names = [LONG_NAME, "a_very_long_namespace_name::Widget<int>::operator<<(std::ostream&)"]
-    browser.open(convert("page.html", [Sample([names[0]]), Sample([names[1]], period=5)]))
+    names = [LONG_NAME, "a_very_long_namespace_name::Widget<int>::operator<<(std::ostream&)",
+             "unsigned long ns::sum<long>(long const*) [clone .isra.0]"]
+    browser.open(convert("page.html", [Sample([name], period=9 - rank)
+                                       for rank, name in enumerate(names)]))
     shown = browser.texts("#top-functions .name")
-    assert shown == ["map::operator[]", "Widget::operator<<"]
+    assert shown == ["map::operator[]", "Widget::operator<<", "ns::sum"]
     browser.click("#top-functions .item")
-    assert browser.text("#details h2") == LONG_NAME
+    assert browser.texts("#details .title > *") == ["std::map<…>::operator[](…)", LONG_NAME]
     browser.press("3")
     assert names_in_table(browser)[0] == "std::map<…>::operator[](…)"
 

@@ -88,15 +88,16 @@ static struct error *merge_equal_entries(struct page_stacks *stacks)
     return NULL;
 }
 
-// Returns the last slot in use.
-static uint32_t join_slots(struct page_stacks *stacks, uint64_t growth)
+// Returns the last slot in use. A wait reaches beyond the one that it begins in.
+static uint64_t join_slots(struct page_stacks *stacks, uint64_t growth)
 {
-    uint32_t last = 0;
+    uint64_t last = 0;
+    stacks->time_step *= growth;
     VECTOR_FOR_EACH(entry, &stacks->entries) {
         entry->time_slot = (uint32_t)(entry->time_slot / growth);
-        last = MAXIMUM(last, entry->time_slot);
+        uint64_t wait = entry->activity == THREAD_RUNNING ? 0 : entry->weight;
+        last = MAXIMUM(last, entry->time_slot + wait / stacks->time_step);
     }
-    stacks->time_step *= growth;
     return last;
 }
 
@@ -104,11 +105,13 @@ struct error *page_stacks_finish(struct page_stacks *stacks)
 {
     if (stacks->tree.nodes.count > MOST_NODES)
         TRY(prune(stacks));
-    uint32_t last_slot = join_slots(stacks, 1);
+    if (!stacks->time_step)
+        return merge_equal_entries(stacks);
+    uint64_t last_slot = join_slots(stacks, 1);
     while (last_slot >= MOST_SLOTS)
         last_slot = join_slots(stacks, growth_after(stacks->time_step));
     TRY(merge_equal_entries(stacks));
-    while (stacks->entries.count > MOST_ENTRIES && last_slot) {
+    while (stacks->entries.count > MOST_ENTRIES && last_slot > 1) {
         stacks->is_coarse = true;
         last_slot = join_slots(stacks, growth_after(stacks->time_step));
         TRY(merge_equal_entries(stacks));

@@ -108,10 +108,11 @@ static struct error *find_gaps(struct quality *quality, struct recording_list re
     }
     struct finding loss = {
         FINDING_LOST_SAMPLES,
-        .advice = "Record with larger rings (-m), more threads to drain them (--threads) or a "
-                  "lower rate (-F).",
+        .advice =
+            "The usual cause is a full ring. Record with larger ones (-m), more threads to drain "
+            "them (--threads) or a lower rate (-F).",
     };
-    TRY(add_share_finding(quality, loss, quality->lost, "were lost because the rings were full"));
+    TRY(add_share_finding(quality, loss, quality->lost, "were lost by the kernel"));
     if (!throttles)
         return NULL;
     struct share pauses = {throttles, MAXIMUM(quality->lost.total, 1)};

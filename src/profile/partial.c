@@ -1,35 +1,57 @@
 #include "profile/partial.h"
 
-// The index of `key` in a map that numbers its keys in order, or PROFILE_NONE without memory.
-#define INDEX_IN(type, map, key)                                                                   \
-    ({                                                                                             \
-        bool added_ = false;                                                                       \
-        uint32_t *index_ = type##_insert(map, key, &added_);                                       \
-        if (UNLIKELY(added_))                                                                      \
-            *index_ = (uint32_t)(map)->count - 1;                                                  \
-        LIKELY(index_) ? *index_ : PROFILE_NONE;                                                   \
-    })
+#include "base/hash.h"
 
 #define BRANCH_PREDICTION_BITS 0x3
 #define BRANCH_CYCLES(flags) ((flags) >> 4 & 0xffff)
 
-static ALWAYS_INLINE struct partial_frame reduce_frame(const struct profile_request *request,
-                                                       const struct frame *frame)
+// Appends the item if the set has just given it the next index. PROFILE_NONE without memory.
+#define KEEP_IF_NEW(vector, found, ...)                                                            \
+    ({                                                                                             \
+        uint32_t index_ = (found);                                                                 \
+        index_ != (vector)->count || vector_push(vector, __VA_ARGS__) ? index_ : PROFILE_NONE;     \
+    })
+_Static_assert(INDEX_SET_NO_MEMORY == PROFILE_NONE, "KEEP_IF_NEW passes one on as the other");
+
+static ALWAYS_INLINE struct frame_key reduce_frame(const struct profile_request *request,
+                                                   const struct frame *frame)
 {
-    bool keeps_offset = request->addresses || (request->unnamed_by_address && !frame->symbol);
-    return (struct partial_frame){
-        .binary = frame->binary,
+    bool keeps_offset = request->addresses | (request->unnamed_by_address & !frame->symbol);
+    return (struct frame_key){
         .symbol = frame->symbol,
         .source = request->lines ? frame->source : NULL,
-        .offset = keeps_offset ? frame->offset : 0,
+        .offset = frame->offset * keeps_offset,
+        .binary = frame->binary ? frame->binary->id : PROFILE_NONE,
         .mode = frame->mode,
         .is_inlined = frame->is_inlined,
     };
 }
 
-static ALWAYS_INLINE uint32_t index_frame(struct partial *partial, struct partial_frame frame)
+static ALWAYS_INLINE uint32_t hash_frame(const struct frame_key *key)
 {
-    return INDEX_IN(partial_frames, &partial->frames, frame);
+    return (uint32_t)hash_pair((uintptr_t)key->symbol + key->binary,
+                               key->offset + (uintptr_t)key->source);
+}
+
+static ALWAYS_INLINE bool equal_frames(const struct frame_key *a, const struct frame_key *b)
+{
+    return a->symbol == b->symbol && a->offset == b->offset && a->binary == b->binary &&
+           a->source == b->source && a->mode == b->mode && a->is_inlined == b->is_inlined;
+}
+
+static ALWAYS_INLINE uint32_t index_frame(struct partial *partial, const struct frame_key *key,
+                                          uint32_t hash)
+{
+    uint32_t found = index_set_find_or_add(&partial->frame_set, hash, partial->frames.count, other,
+                                           equal_frames(&partial->frames.items[other].key, key));
+    return KEEP_IF_NEW(&partial->frames, found,
+                       (struct partial_frame){*key, PROFILE_NONE, PROFILE_NONE});
+}
+
+static ALWAYS_INLINE bool equal_threads(const struct profile_thread *a,
+                                        const struct profile_thread *b)
+{
+    return a->comm == b->comm && a->pid == b->pid && a->tid == b->tid && a->cpu == b->cpu;
 }
 
 static ALWAYS_INLINE uint32_t index_thread(struct partial *partial,
@@ -42,153 +64,290 @@ static ALWAYS_INLINE uint32_t index_thread(struct partial *partial,
         .tid = request->tids ? sample->sample.tid : 0,
         .cpu = request->cpus ? sample->sample.cpu : 0,
     };
-    if (!partial->threads.count || !EQUAL_PARTIAL_THREADS(thread, partial->last_thread)) {
-        partial->last_thread = thread;
-        partial->last_thread_index = INDEX_IN(partial_threads, &partial->threads, thread);
-    }
-    return partial->last_thread_index;
+    if (partial->last_thread < partial->threads.count &&
+        equal_threads(&thread, &partial->threads.items[partial->last_thread]))
+        return partial->last_thread;
+    uint64_t hash = hash_pair((uintptr_t)thread.comm + thread.cpu,
+                              pack_halves((uint32_t)thread.pid, (uint32_t)thread.tid));
+    uint32_t found =
+        index_set_find_or_add(&partial->thread_set, hash, partial->threads.count, other,
+                              equal_threads(&thread, &partial->threads.items[other]));
+    return partial->last_thread = KEEP_IF_NEW(&partial->threads, found, thread);
+}
+
+static uint32_t index_detail(struct partial *partial, struct profile_detail detail)
+{
+    uint32_t found = index_set_find_or_add(
+        &partial->detail_set, hash_bytes(&detail, sizeof detail), partial->details.count, other,
+        memcmp(&detail, &partial->details.items[other], sizeof detail) == 0);
+    return KEEP_IF_NEW(&partial->details, found, detail);
 }
 
 static ALWAYS_INLINE uint32_t index_node(struct partial *partial, uint32_t caller, uint32_t frame)
 {
-    uint32_t node = INDEX_IN(partial_nodes, &partial->node_index, pack_halves(caller, frame));
-    if (node == partial->nodes.count &&
-        !vector_push(&partial->nodes, (struct profile_node){caller, frame}))
-        return PROFILE_NONE;
-    return node;
-}
-
-// Looks up only the frames within the part that the previous stack shares.
-static uint32_t index_stack(struct partial *partial, const struct frame *stack, size_t depth)
-{
-    if (!vector_reserve(&partial->last_stack, depth))
-        return PROFILE_NONE;
-    size_t shared = partial->last_stack.count;
-    uint32_t node = PROFILE_NONE;
-    for (size_t level = 0; level < depth; level++) {
-        struct partial_step *step = &partial->last_stack.items[level];
-        struct partial_frame frame = reduce_frame(partial->request, &stack[depth - 1 - level]);
-        if (level >= shared || !EQUAL_PARTIAL_FRAMES(frame, step->frame)) {
-            shared = 0;
-            partial->last_stack.count = level;
-            uint32_t frame_index = index_frame(partial, frame);
-            if (frame_index == PROFILE_NONE)
-                return PROFILE_NONE;
-            *step = (struct partial_step){frame, index_node(partial, node, frame_index)};
-            if (step->node == PROFILE_NONE)
-                return PROFILE_NONE;
-            partial->last_stack.count++;
-        }
-        node = step->node;
+    const struct partial_node *nodes = partial->nodes.items;
+    uint32_t *of_frame = &partial->frames.items[frame].first_node;
+    uint32_t *of_caller =
+        caller == PROFILE_NONE ? of_frame : &partial->nodes.items[caller].first_callee;
+    uint32_t found = (uint32_t)partial->nodes.count;
+    if (*of_frame == PROFILE_NONE || *of_caller == PROFILE_NONE) {
+        *of_frame = MINIMUM(*of_frame, found);
+        *of_caller = MINIMUM(*of_caller, found);
+    } else if (nodes[*of_frame].caller == caller) {
+        return *of_frame;
+    } else if (caller != PROFILE_NONE && nodes[*of_caller].frame == frame) {
+        return *of_caller;
+    } else {
+        found = index_set_find_or_add(&partial->node_set, hash_u64(pack_halves(caller, frame)),
+                                      found, other,
+                                      nodes[other].caller == caller && nodes[other].frame == frame);
     }
-    return node;
+    return KEEP_IF_NEW(&partial->nodes, found,
+                       (struct partial_node){caller, frame, PROFILE_NONE, PROFILE_NONE});
 }
 
-static ALWAYS_INLINE bool count(struct partial *partial, struct partial_key key, uint64_t weight)
+static ALWAYS_INLINE bool equal_entries(const struct partial_entry *a,
+                                        const struct partial_entry *b)
 {
-    struct partial_sums *sums = partial_entries_insert(&partial->entries, key, NULL);
-    if (UNLIKELY(!sums))
-        return false;
-    sums->samples++;
-    sums->weight += weight;
+    return a->thread == b->thread && a->stack == b->stack && a->place == b->place &&
+           a->event == b->event && a->detail == b->detail && a->time_slot == b->time_slot &&
+           a->activity == b->activity && a->stack_end == b->stack_end &&
+           a->magnitude == b->magnitude;
+}
+
+static ALWAYS_INLINE uint32_t *first_entry_of(struct partial *partial,
+                                              const struct partial_entry *entry)
+{
+    return entry->stack == PROFILE_NONE ? &partial->frames.items[entry->place].first_entry
+                                        : &partial->nodes.items[entry->stack].first_entry;
+}
+
+static ALWAYS_INLINE bool count_entry(struct partial *partial, const struct partial_entry *entry)
+{
+    struct partial_entry *entries = partial->entries.items;
+    uint32_t *first = first_entry_of(partial, entry);
+    *first = MINIMUM(*first, (uint32_t)partial->entries.count);
+    uint32_t found = *first;
+    if (found < partial->entries.count && !equal_entries(entry, &entries[found])) {
+        uint64_t hash =
+            hash_pair(hash_pair(pack_halves(entry->stack, entry->place), entry->time_slot),
+                      pack_halves(entry->detail, entry->thread) + ((uint64_t)entry->event << 20));
+        found = index_set_find_or_add(&partial->entry_set, hash, partial->entries.count, other,
+                                      equal_entries(entry, &entries[other]));
+    }
+    if (found >= partial->entries.count)
+        return found != PROFILE_NONE && vector_push(&partial->entries, *entry);
+    entries[found].samples++;
+    entries[found].weight += entry->weight;
     return true;
 }
 
-static uint32_t index_address(struct partial *partial, const struct resolved_sample *sample,
-                              uint64_t address)
+static bool look_up_frames(struct partial *partial)
 {
-    struct frame frame = resolve_address(sample, address);
-    return index_frame(partial, reduce_frame(partial->request, &frame));
+    if (partial->frames.count) {
+        VECTOR_FOR_EACH(frame, &partial->batched_frames)
+            __builtin_prefetch(index_set_start(&partial->frame_set, frame->hash));
+        VECTOR_FOR_EACH(frame, &partial->batched_frames) {
+            const struct partial_frame *likely =
+                &partial->frames.items[index_set_start(&partial->frame_set, frame->hash)->index];
+            __builtin_prefetch(&likely->key);
+            __builtin_prefetch(&likely->first_entry);
+        }
+    }
+    VECTOR_FOR_EACH(frame, &partial->batched_frames) {
+        frame->index = index_frame(partial, &frame->key, frame->hash);
+        if (UNLIKELY(frame->index == PROFILE_NONE))
+            return false;
+        uint32_t node = partial->frames.items[frame->index].first_node;
+        if (node != PROFILE_NONE)
+            __builtin_prefetch(&partial->nodes.items[node]);
+    }
+    return true;
+}
+
+static bool look_up_stacks(struct partial *partial)
+{
+    const struct batched_frame *frame = partial->batched_frames.items;
+    uint32_t *path = partial->last_nodes.items;
+    for (struct batched_sample *sample = partial->batch;
+         sample < partial->batch + partial->batch_size; sample++) {
+        struct partial_entry *entry = &sample->entry;
+        entry->stack = sample->shared_depth ? path[sample->shared_depth - 1] : PROFILE_NONE;
+        for (uint32_t level = sample->shared_depth; level < sample->depth; level++) {
+            entry->stack = path[level] = index_node(partial, entry->stack, frame++->index);
+            if (UNLIKELY(entry->stack == PROFILE_NONE))
+                return false;
+        }
+        entry->place =
+            sample->has_own_place ? frame++->index : partial->nodes.items[entry->stack].frame;
+        uint32_t likely = *first_entry_of(partial, entry);
+        if (likely != PROFILE_NONE) {
+            __builtin_prefetch(&partial->entries.items[likely].event);
+            __builtin_prefetch(&partial->entries.items[likely].weight);
+        }
+    }
+    return true;
+}
+
+static struct error *take_in_batch(struct partial *partial)
+{
+    TRY_ALLOC(look_up_frames(partial) && look_up_stacks(partial));
+    for (size_t i = 0; i < partial->batch_size; i++)
+        TRY_ALLOC(count_entry(partial, &partial->batch[i].entry));
+    partial->batch_size = partial->batched_frames.count = 0;
+    return NULL;
+}
+
+// The caller has made room.
+static ALWAYS_INLINE void batch_frame(struct partial *partial, struct frame_key key)
+{
+    struct batched_frame *frame = &partial->batched_frames.items[partial->batched_frames.count++];
+    frame->key = key;
+    frame->hash = hash_frame(&key);
+}
+
+// Returns how many outer frames the stack shares with the previous one.
+static uint32_t batch_stack(struct partial *partial, const struct frame *stack, uint32_t depth)
+{
+    struct frame_key *last = partial->last_frames.items;
+    uint32_t shared = 0;
+    for (; shared < depth && shared < partial->last_frames.count; shared++) {
+        struct frame_key key = reduce_frame(partial->request, &stack[depth - 1 - shared]);
+        if (!equal_frames(&key, &last[shared]))
+            break;
+    }
+    for (uint32_t level = shared; level < depth; level++) {
+        struct frame_key key = reduce_frame(partial->request, &stack[depth - 1 - level]);
+        last[level] = key;
+        batch_frame(partial, key);
+    }
+    partial->last_frames.count = depth;
+    return shared;
+}
+
+// What a sample, or one of its branches, adds to the profile.
+struct contribution {
+    const struct frame *place;
+    uint32_t thread, detail;
+    uint64_t weight;
+};
+
+static ALWAYS_INLINE struct error *batch_sample(struct partial *partial,
+                                                const struct resolved_sample *sample,
+                                                struct contribution what)
+{
+    const struct profile_request *request = partial->request;
+    uint32_t depth = request->stacks ? (uint32_t)sample->depth : 0;
+    TRY_ALLOC(vector_reserve(&partial->batched_frames, partial->batched_frames.count + depth + 1));
+    struct batched_sample *batched = &partial->batch[partial->batch_size];
+    *batched = (struct batched_sample){
+        .entry = {.event = sample->sample.event->index,
+                  .thread = what.thread,
+                  .detail = what.detail,
+                  .activity = (uint8_t)sample->activity,
+                  .stack_end = depth ? (uint8_t)sample->stack_end : 0,
+                  .magnitude =
+                      request->magnitudes ? (uint8_t)(63 - __builtin_clzll(what.weight | 1)) : 0,
+                  .time_slot = request->time_step ? sample->sample.time / request->time_step : 0,
+                  .samples = 1,
+                  .weight = what.weight},
+        .depth = depth,
+        .has_own_place = true,
+    };
+    struct frame_key place = reduce_frame(request, what.place);
+    if (depth) {
+        TRY_ALLOC(vector_reserve(&partial->last_frames, depth) &&
+                  vector_reserve(&partial->last_nodes, depth));
+        batched->shared_depth = batch_stack(partial, sample->stack, depth);
+        batched->has_own_place = !equal_frames(&place, &partial->last_frames.items[depth - 1]);
+    }
+    if (batched->has_own_place)
+        batch_frame(partial, place);
+    return ++partial->batch_size == BATCH_SAMPLES ? take_in_batch(partial) : NULL;
+}
+
+static uint32_t index_place(struct partial *partial, const struct frame *place)
+{
+    struct frame_key key = reduce_frame(partial->request, place);
+    return index_frame(partial, &key, hash_frame(&key));
 }
 
 static struct error *add_branches(struct partial *partial, const struct resolved_sample *sample,
-                                  struct partial_key key)
+                                  uint32_t thread)
 {
     for (size_t i = 0; i < sample_branch_count(&sample->sample); i++) {
         struct branch branch = sample_branch(&sample->sample, i);
-        struct profile_detail detail = {
-            .from = index_address(partial, sample, branch.from),
-            .to = index_address(partial, sample, branch.to),
-            .flags = branch.flags & BRANCH_PREDICTION_BITS,
-            .latency = BRANCH_CYCLES(branch.flags),
-        };
-        TRY_ALLOC(detail.from != PROFILE_NONE && detail.to != PROFILE_NONE);
-        key.place = detail.to;
-        key.detail = INDEX_IN(partial_details, &partial->details, detail);
-        TRY_ALLOC(key.detail != PROFILE_NONE && count(partial, key, 1));
+        struct frame from = resolve_address(sample, branch.from);
+        struct frame to = resolve_address(sample, branch.to);
+        struct profile_detail detail = {.flags = branch.flags & BRANCH_PREDICTION_BITS,
+                                        .latency = BRANCH_CYCLES(branch.flags)};
+        TRY_ALLOC((detail.from = index_place(partial, &from)) != PROFILE_NONE &&
+                  (detail.to = index_place(partial, &to)) != PROFILE_NONE);
+        struct contribution what = {&to, thread, index_detail(partial, detail), 1};
+        TRY_ALLOC(what.detail != PROFILE_NONE);
+        TRY(batch_sample(partial, sample, what));
     }
     return NULL;
 }
 
-static struct error *add_access(struct partial *partial, const struct sample *sample,
-                                struct partial_key key)
+static struct error *add_access(struct partial *partial, const struct resolved_sample *resolved,
+                                uint32_t thread)
 {
+    const struct sample *sample = &resolved->sample;
     bool has_three_weights = event_samples(sample->event, PERF_SAMPLE_WEIGHT_STRUCT);
-    struct profile_detail detail = {
-        .from = PROFILE_NONE,
-        .to = PROFILE_NONE,
-        .flags = sample->data_source,
-        .latency = has_three_weights ? (uint32_t)sample->weight : sample->weight,
-    };
-    key.detail = INDEX_IN(partial_details, &partial->details, detail);
-    TRY_ALLOC(key.detail != PROFILE_NONE && count(partial, key, MAXIMUM(detail.latency, 1)));
-    return NULL;
-}
-
-static ALWAYS_INLINE uint32_t index_place(struct partial *partial,
-                                          const struct resolved_sample *sample, uint32_t stack)
-{
-    struct partial_frame place = reduce_frame(partial->request, &sample->place);
-    if (stack != PROFILE_NONE && sample->depth &&
-        EQUAL_PARTIAL_FRAMES(place, partial->last_stack.items[sample->depth - 1].frame))
-        return partial->nodes.items[stack].frame;
-    return index_frame(partial, place);
+    uint64_t latency = has_three_weights ? (uint32_t)sample->weight : sample->weight;
+    struct profile_detail detail = {PROFILE_NONE, PROFILE_NONE, sample->data_source, latency};
+    struct contribution what = {&resolved->place, thread, index_detail(partial, detail),
+                                MAXIMUM(latency, 1)};
+    TRY_ALLOC(what.detail != PROFILE_NONE);
+    return batch_sample(partial, resolved, what);
 }
 
 struct error *partial_add(struct partial *partial, const struct resolved_sample *sample)
 {
-    const struct profile_request *request = partial->request;
     uint64_t time = sample->sample.time;
     if (time < partial->first_time || !partial->threads.count)
         partial->first_time = time;
+    uint32_t thread = index_thread(partial, sample);
+    TRY_ALLOC(thread != PROFILE_NONE);
+    uint64_t *last_time = &partial->threads.items[thread].last_time;
+    *last_time = MAXIMUM(*last_time, time);
 
-    struct partial_key key = {
-        .event = sample->sample.event->index,
-        .thread = index_thread(partial, sample),
-        .stack = PROFILE_NONE,
-        .detail = PROFILE_NONE,
-        .activity = (uint8_t)sample->activity,
-        .magnitude = request->magnitudes ? (uint8_t)(63 - __builtin_clzll(sample->weight | 1)) : 0,
-        .time_slot = request->time_step ? time / request->time_step : 0,
-    };
-    if (request->stacks) {
-        key.stack_end = (uint8_t)sample->stack_end;
-        key.stack = sample->depth ? index_stack(partial, sample->stack, sample->depth)
-                                  : index_stack(partial, &sample->place, 1);
-        TRY_ALLOC(key.stack != PROFILE_NONE);
-    }
-    key.place = index_place(partial, sample, key.stack);
-    TRY_ALLOC(key.thread != PROFILE_NONE && key.place != PROFILE_NONE);
-    TRY_ALLOC(key.thread < partial->last_times.count || vector_push(&partial->last_times, 0));
-    partial->last_times.items[key.thread] = MAXIMUM(partial->last_times.items[key.thread], time);
+    const struct event *event = sample->sample.event;
+    if (UNLIKELY(partial->request->branches) && event_samples(event, PERF_SAMPLE_BRANCH_STACK))
+        return add_branches(partial, sample, thread);
+    if (UNLIKELY(partial->request->accesses) && event_samples(event, PERF_SAMPLE_DATA_SRC))
+        return add_access(partial, sample, thread);
+    return batch_sample(
+        partial, sample,
+        (struct contribution){&sample->place, thread, PROFILE_NONE, sample->weight});
+}
 
-    if (UNLIKELY(request->branches) &&
-        event_samples(sample->sample.event, PERF_SAMPLE_BRANCH_STACK))
-        return add_branches(partial, sample, key);
-    if (UNLIKELY(request->accesses) && event_samples(sample->sample.event, PERF_SAMPLE_DATA_SRC))
-        return add_access(partial, &sample->sample, key);
-    TRY_ALLOC(count(partial, key, sample->weight));
+static void free_lookups(struct partial *partial)
+{
+    index_set_free(&partial->frame_set);
+    index_set_free(&partial->node_set);
+    index_set_free(&partial->thread_set);
+    index_set_free(&partial->detail_set);
+    index_set_free(&partial->entry_set);
+    vector_free(&partial->last_frames);
+    vector_free(&partial->last_nodes);
+    vector_free(&partial->batched_frames);
+}
+
+struct error *partial_finish(struct partial *partial)
+{
+    TRY(take_in_batch(partial));
+    free_lookups(partial);
     return NULL;
 }
 
 void partial_free(struct partial *partial)
 {
-    partial_frames_free(&partial->frames);
-    partial_threads_free(&partial->threads);
-    partial_details_free(&partial->details);
-    partial_nodes_free(&partial->node_index);
+    free_lookups(partial);
+    vector_free(&partial->frames);
     vector_free(&partial->nodes);
-    partial_entries_free(&partial->entries);
-    vector_free(&partial->last_times);
-    vector_free(&partial->last_stack);
+    vector_free(&partial->threads);
+    vector_free(&partial->details);
+    vector_free(&partial->entries);
 }

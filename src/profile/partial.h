@@ -1,74 +1,53 @@
 // A partial profile: what one worker has seen. Its indexes are its own until the merge.
+//
+// The time goes into cache misses, so two things keep them down. Samples wait in a batch, which is
+// looked up one table after another: the misses of different samples then overlap. And most frames
+// have one node, and most nodes one callee and one entry: those are linked, and need no hashing.
 #pragma once
 
-#include "base/map.h"
+#include "base/index_set.h"
 #include "profile/profile.h"
 
+#define BATCH_SAMPLES 64
+
 // A frame, less what the request does not keep apart.
-struct partial_frame {
-    struct binary *binary;
+struct frame_key {
     const struct symbol *symbol;
     const struct source_place *source;
     uint64_t offset;
+    uint32_t binary; // Its id, or PROFILE_NONE.
     uint8_t mode;
     bool is_inlined;
 };
 
-struct partial_key {
-    uint32_t event, thread, stack, place, detail;
-    uint8_t activity, stack_end, magnitude;
-    uint64_t time_slot; // Counted from time 0.
+struct partial_frame {
+    struct frame_key key;
+    uint32_t first_node, first_entry; // The entry is for requests without stacks.
 };
 
-struct partial_sums {
+struct partial_node {
+    uint32_t caller, frame;
+    uint32_t first_callee, first_entry;
+};
+
+struct partial_entry {
+    uint32_t event, thread, stack, place, detail; // Without stacks, `stack` is PROFILE_NONE.
+    uint8_t activity, stack_end, magnitude;
+    uint64_t time_slot; // Counted from time 0.
     uint64_t samples, weight;
 };
 
-static ALWAYS_INLINE uint64_t pack_halves(uint32_t high, uint32_t low)
-{
-    return (uint64_t)high << 32 | low;
-}
+struct batched_frame {
+    struct frame_key key;
+    uint32_t hash, index;
+};
 
-#define HASH_PARTIAL_FRAME(f)                                                                      \
-    hash_pair((uintptr_t)(f).binary ^ (uintptr_t)(f).symbol << 12,                                 \
-              (f).offset + (uintptr_t)(f).source)
-#define EQUAL_PARTIAL_FRAMES(a, b)                                                                 \
-    ((a).symbol == (b).symbol && (a).offset == (b).offset && (a).binary == (b).binary &&           \
-     (a).source == (b).source && (a).mode == (b).mode && (a).is_inlined == (b).is_inlined)
-DEFINE_MAP(partial_frames, struct partial_frame, uint32_t, HASH_PARTIAL_FRAME, EQUAL_PARTIAL_FRAMES)
-
-#define HASH_PARTIAL_THREAD(t)                                                                     \
-    hash_pair((uintptr_t)(t).comm + (t).cpu, pack_halves((uint32_t)(t).pid, (uint32_t)(t).tid))
-#define EQUAL_PARTIAL_THREADS(a, b)                                                                \
-    ((a).comm == (b).comm && (a).pid == (b).pid && (a).tid == (b).tid && (a).cpu == (b).cpu)
-DEFINE_MAP(partial_threads, struct profile_thread, uint32_t, HASH_PARTIAL_THREAD,
-           EQUAL_PARTIAL_THREADS)
-
-#define HASH_PARTIAL_DETAIL(d)                                                                     \
-    hash_pair(hash_pair((d).flags, (d).latency), pack_halves((d).from, (d).to))
-#define EQUAL_PARTIAL_DETAILS(a, b)                                                                \
-    ((a).from == (b).from && (a).to == (b).to && (a).flags == (b).flags &&                         \
-     (a).latency == (b).latency)
-DEFINE_MAP(partial_details, struct profile_detail, uint32_t, HASH_PARTIAL_DETAIL,
-           EQUAL_PARTIAL_DETAILS)
-
-#define HASH_PARTIAL_KEY(k)                                                                        \
-    hash_pair(pack_halves((k).stack, (k).place) + ((k).time_slot * 0x9e3779b97f4a7c15),            \
-              pack_halves((k).detail, (k).thread) + ((uint64_t)(k).event << 20))
-#define EQUAL_PARTIAL_KEYS(a, b)                                                                   \
-    ((a).stack == (b).stack && (a).place == (b).place && (a).thread == (b).thread &&               \
-     (a).event == (b).event && (a).detail == (b).detail && (a).time_slot == (b).time_slot &&       \
-     (a).activity == (b).activity && (a).stack_end == (b).stack_end &&                             \
-     (a).magnitude == (b).magnitude)
-DEFINE_MAP(partial_entries, struct partial_key, struct partial_sums, HASH_PARTIAL_KEY,
-           EQUAL_PARTIAL_KEYS)
-
-// From the caller's node and the frame, packed.
-DEFINE_MAP(partial_nodes, uint64_t, uint32_t, hash_u64, EQUAL_VALUES)
-
-struct partial_step {
-    struct partial_frame frame;
-    uint32_t node;
+// Its frames in the batch are those that the previous stack lacks, outermost first, and then its
+// place unless that is the innermost one.
+struct batched_sample {
+    struct partial_entry entry;
+    uint32_t shared_depth, depth;
+    bool has_own_place;
 };
 
 // Set `request` and `recording`, and zero the rest.
@@ -76,31 +55,28 @@ struct partial {
     const struct profile_request *request;
     size_t recording; // In the list.
 
-    // Each value is an index, given out in order.
-    struct partial_frames frames;
-    struct partial_threads threads;
-    struct partial_details details;
-    struct partial_nodes node_index;
-    VECTOR(struct profile_node) nodes;
-    // Without `stacks` in the request, each key's stack is PROFILE_NONE.
-    struct partial_entries entries;
+    VECTOR(struct partial_frame) frames;
+    VECTOR(struct partial_node) nodes;
+    VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_detail) details;
+    VECTOR(struct partial_entry) entries;
     uint64_t first_time;
-    VECTOR(uint64_t) last_times; // By thread.
 
-    // Neighbouring samples mostly share their thread and their outer frames.
-    struct profile_thread last_thread;
-    uint32_t last_thread_index;
-    VECTOR(struct partial_step) last_stack; // Outermost first.
+    struct index_set frame_set, node_set, thread_set, detail_set, entry_set;
+    uint32_t last_thread;
+    VECTOR(struct frame_key) last_frames; // Of the last stack that was batched, outermost first.
+    VECTOR(uint32_t) last_nodes;          // Of the last that was looked up.
+    VECTOR(struct batched_frame) batched_frames;
+    struct batched_sample batch[BATCH_SAMPLES];
+    size_t batch_size;
 } __attribute__((aligned(CACHE_LINE)));
 
 MUST_USE struct error *partial_add(struct partial *partial, const struct resolved_sample *sample);
+// Takes in the last batch, and frees all but the tables.
+MUST_USE struct error *partial_finish(struct partial *partial);
 void partial_free(struct partial *partial);
 
-struct partial_list {
-    struct partial *items;
-    size_t count;
-};
-
-// Fills an empty profile, and empties the partials on the way.
-MUST_USE struct error *partials_merge(struct partial_list partials,
-                                      struct recording_list recordings, struct profile *profile);
+static ALWAYS_INLINE uint64_t pack_halves(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}

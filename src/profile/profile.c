@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
-#include "base/parallel.h"
-#include "profile/partial.h"
+#include "profile/merge.h"
 
 // Each recording has workers of its own. A few at once hide one another's serial phases.
 #define MOST_RECORDINGS_AT_ONCE 4
@@ -15,7 +14,7 @@ struct collection {
     struct parallel_work work;
     struct recording_list recordings;
     const struct profile_request *request;
-    struct partial_list partials; // Those of each recording in turn.
+    struct partial_list partials;
 };
 
 static struct error *take_sample(struct sink *sink, unsigned worker,
@@ -40,7 +39,10 @@ static struct error *read_recording(struct parallel_work *work, unsigned worker,
     };
     while (collector.partials->recording != recording)
         collector.partials++;
-    return engine_run(collection->recordings.items[recording], &collector.sink);
+    TRY(engine_run(collection->recordings.items[recording], &collector.sink));
+    for (unsigned i = 0; i < recording_jobs(collection->recordings.items[recording]); i++)
+        TRY(partial_finish(&collector.partials[i]));
+    return NULL;
 }
 
 static struct error *make_partials(struct collection *collection)

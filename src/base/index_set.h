@@ -1,0 +1,49 @@
+// Finds items of an array by their content. It holds only indexes and bits of hashes, so it stays
+// small whatever the items are, and the items stay in their order. All zeros is an empty set.
+#pragma once
+
+#include "base/compiler.h"
+
+struct index_slot {
+    uint32_t tag; // 0 marks a free slot.
+    uint32_t index;
+};
+
+struct index_set {
+    struct index_slot *slots;
+    size_t count, capacity;
+};
+
+MUST_USE bool index_set_grow(struct index_set *set);
+void index_set_free(struct index_set *set);
+
+// Where the search for a hash begins, for prefetching. The set is not empty.
+static ALWAYS_INLINE const struct index_slot *index_set_start(const struct index_set *set,
+                                                              uint64_t hash)
+{
+    return &set->slots[hash & (set->capacity - 1)];
+}
+
+#define INDEX_SET_NO_MEMORY UINT32_MAX
+
+// Gives the index for which `matches`, an expression of the variable `candidate`, is true. If there
+// is none it adds `new_index` and gives that.
+#define index_set_find_or_add(set, hash, new_index, candidate, matches)                            \
+    ({                                                                                             \
+        uint32_t found_ = INDEX_SET_NO_MEMORY;                                                     \
+        uint32_t tag_ = (uint32_t)(hash) | UINT32_C(1) << 31;                                      \
+        bool room_ = LIKELY((set)->count < (set)->capacity / 8 * 5) || index_set_grow(set);        \
+        for (size_t at_ = tag_; room_; at_++) {                                                    \
+            struct index_slot *slot_ = &(set)->slots[at_ & ((set)->capacity - 1)];                 \
+            uint32_t candidate = slot_->index;                                                     \
+            if (!slot_->tag) {                                                                     \
+                *slot_ = (struct index_slot){tag_, (uint32_t)(new_index)};                         \
+                (set)->count++;                                                                    \
+            } else if (slot_->tag != tag_ || !(matches)) {                                         \
+                continue;                                                                          \
+            }                                                                                      \
+            found_ = slot_->index;                                                                 \
+            break;                                                                                 \
+        }                                                                                          \
+        found_;                                                                                    \
+    })

@@ -19,8 +19,8 @@ static struct error *plant_root(struct call_tree *tree, const struct histogram *
 {
     const struct profile_entry *entries =
         histogram->request.profile->entries.items + histogram->first_entry;
-    size_t first = row ? histogram->path_ends.items[row - 1] : 0;
-    struct call_node root = {.path_count = histogram->path_ends.items[row] - first};
+    struct call_node root = {.path_count = histogram_path_count(histogram, row)};
+    size_t first = histogram->path_ends.items[histogram->rows.items[row].graph] - root.path_count;
     TRY_ALLOC(vector_reserve(&tree->paths, root.path_count + 1) &&
               vector_reserve(&tree->spare_paths, root.path_count + 1));
     for (size_t i = 0; i < root.path_count; i++) {

@@ -37,6 +37,7 @@ struct call_tree {
     VECTOR(uint32_t) branch_of_label; // Plus 1, or 0.
 };
 
+// The histogram has kept the row's paths.
 MUST_USE struct error *call_tree_build(struct call_tree *tree, const struct histogram *histogram,
                                        uint32_t row, struct call_threshold threshold);
 void call_tree_free(struct call_tree *tree);

@@ -139,10 +139,13 @@ static struct error *match_functions(struct comparison *comparison, uint32_t *in
     SCOPED_VECTOR(struct named_function) named = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct profile *profile = &comparison->sides[side].profile;
+        const char **names = ARENA_NEW(&comparison->names, const char *, profile->functions.count);
+        TRY_ALLOC(comparison->sides[side].names = names);
         for (uint32_t i = 0; i < profile->functions.count; i++) {
             struct named_function function = {.side = side};
             function.index = indexes + named.count;
             TRY(name_function(comparison, profile, i, &function));
+            names[i] = function.name;
             TRY_ALLOC(vector_push(&named, function));
         }
     }

@@ -48,6 +48,7 @@ struct compared_side {
     struct recording *recording;
     struct profile profile;
     uint32_t event;
+    const char **names; // By function of the profile: the name that it is compared under.
 };
 
 struct comparison {

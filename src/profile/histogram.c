@@ -16,11 +16,6 @@ struct first_row {
     uint32_t row_plus_1;
 };
 
-struct row_state {
-    uint64_t last_visit;
-    size_t path_count;
-};
-
 struct visit {
     uint32_t row, skipped;
 };
@@ -29,17 +24,16 @@ struct row_finder {
     // Most classes of frames have just one row, so only further rows go into the map.
     VECTOR(struct first_row) first_rows;
     struct rows_by_key other_rows;
-    VECTOR(struct row_state) states;
-    uint64_t visit_count;
-    VECTOR(uint32_t) stack;      // The frames of the last entry, in the direction of paths.
-    VECTOR(struct visit) visits; // Its rows, the sampled one first.
+    VECTOR(uint32_t) last_visits; // By row: the index of an entry, plus 1.
+    VECTOR(uint32_t) stack;       // The frames of the last entry, in the direction of paths.
+    VECTOR(struct visit) visits;  // Its rows, the sampled one first.
 };
 
 static bool add_row(struct histogram *histogram, const struct profile_entry *entry, uint32_t frame)
 {
-    return vector_push(&histogram->rows,
-                       (struct histogram_row){entry->thread, frame, entry->detail, 0}) &&
-           vector_push(&histogram->finder->states, (struct row_state){0}) &&
+    return vector_push(&histogram->rows, (struct histogram_row){entry->thread, frame, entry->detail,
+                                                                0, 0, PROFILE_NONE}) &&
+           vector_push(&histogram->finder->last_visits, 0) &&
            vector_resize(&histogram->sums, histogram->sums.count + histogram->request.event_count);
 }
 
@@ -70,9 +64,10 @@ static ALWAYS_INLINE bool visit_row(struct histogram *histogram, const struct pr
     uint32_t row = find_row(histogram, entry, frame);
     if (row == PROFILE_NONE)
         return false;
-    if (finder->states.items[row].last_visit == finder->visit_count)
+    uint32_t visit = (uint32_t)(entry - histogram->request.profile->entries.items) + 1;
+    if (finder->last_visits.items[row] == visit)
         return true;
-    finder->states.items[row].last_visit = finder->visit_count;
+    finder->last_visits.items[row] = visit;
     return vector_push(&finder->visits, (struct visit){row, skipped});
 }
 
@@ -96,7 +91,7 @@ static bool unfold_stack(struct histogram *histogram, uint32_t node)
 static struct error *visit_entry(struct histogram *histogram, const struct profile_entry *entry)
 {
     struct row_finder *finder = histogram->finder;
-    finder->visit_count++;
+
     finder->visits.count = 0;
     TRY_ALLOC(unfold_stack(histogram, entry->stack) &&
               visit_row(histogram, entry, entry->place, 0));
@@ -123,7 +118,7 @@ static struct error *sum_event(struct histogram *histogram, size_t member)
             if (member == 0) {
                 uint32_t *longest = &histogram->rows.items[visit->row].longest_path;
                 *longest = MAXIMUM(*longest, (uint32_t)finder->stack.count - visit->skipped);
-                finder->states.items[visit->row].path_count++;
+                histogram->rows.items[visit->row].path_count++;
             }
         }
     }
@@ -148,10 +143,12 @@ struct error *histogram_keep_paths(struct histogram *histogram, uint64_t least_t
     // Each end begins as its row's start, and moves on as the paths arrive.
     size_t path_count = 0;
     for (uint32_t row = 0; row < histogram->rows.count; row++) {
-        TRY_ALLOC(vector_push(&histogram->path_ends, path_count));
+        finder->last_visits.items[row] = 0;
         if (histogram_sums(histogram, row)->total < least_total)
-            finder->states.items[row].path_count = 0;
-        path_count += finder->states.items[row].path_count;
+            continue;
+        histogram->rows.items[row].graph = (uint32_t)histogram->path_ends.count;
+        TRY_ALLOC(vector_push(&histogram->path_ends, path_count));
+        path_count += histogram->rows.items[row].path_count;
     }
     TRY_ALLOC(vector_resize(&histogram->paths, path_count));
 
@@ -161,10 +158,11 @@ struct error *histogram_keep_paths(struct histogram *histogram, uint64_t least_t
         TRY(visit_entry(histogram, entry));
         bool is_needed = false;
         VECTOR_FOR_EACH(visit, &finder->visits) {
-            if (!finder->states.items[visit->row].path_count)
+            uint32_t graph = histogram->rows.items[visit->row].graph;
+            if (graph == PROFILE_NONE)
                 continue;
             is_needed = true;
-            histogram->paths.items[histogram->path_ends.items[visit->row]++] =
+            histogram->paths.items[histogram->path_ends.items[graph]++] =
                 (struct histogram_path){(uint32_t)(entry - range.begin), visit->skipped};
         }
         for (size_t i = 0; is_needed && i < finder->stack.count; i++)
@@ -180,7 +178,7 @@ void histogram_free(struct histogram *histogram)
     if (finder) {
         vector_free(&finder->first_rows);
         rows_by_key_free(&finder->other_rows);
-        vector_free(&finder->states);
+        vector_free(&finder->last_visits);
         vector_free(&finder->stack);
         vector_free(&finder->visits);
         free(MOVE(histogram->finder));

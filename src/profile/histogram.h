@@ -19,6 +19,8 @@ struct histogram_request {
 struct histogram_row {
     uint32_t thread, frame, detail; // One member of each class.
     uint32_t longest_path;
+    uint32_t path_count;
+    uint32_t graph; // After histogram_keep_paths(): the index of its paths, or PROFILE_NONE.
 };
 
 struct row_sums {
@@ -39,7 +41,7 @@ struct histogram {
 
     // After histogram_keep_paths().
     VECTOR(struct histogram_path) paths;
-    VECTOR(size_t) path_ends;  // By row.
+    VECTOR(size_t) path_ends;  // By graph.
     VECTOR(uint32_t) labels;   // Those of each stack in turn.
     VECTOR(size_t) label_ends; // By entry, counted from `first_entry`.
     size_t first_entry;
@@ -60,3 +62,10 @@ static inline const struct row_sums *histogram_sums(const struct histogram *hist
 // Keeps the paths of the rows whose total is at least `least_total`, as strings of labels.
 MUST_USE struct error *histogram_keep_paths(struct histogram *histogram, uint64_t least_total,
                                             const uint32_t *frame_labels);
+
+// How many paths of the row were kept.
+static inline size_t histogram_path_count(const struct histogram *histogram, uint32_t row)
+{
+    return histogram->rows.items[row].graph == PROFILE_NONE ? 0
+                                                            : histogram->rows.items[row].path_count;
+}

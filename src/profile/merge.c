@@ -45,8 +45,7 @@ static struct error *merge_events_of(struct profile *profile, struct recording *
                                   (struct profile_event){.name = event->name, .event = event}));
         }
         indexes[i] = (uint32_t)at;
-        profile->events.items[at].has_stacks |=
-            event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+        profile->events.items[at].has_stacks |= event_has_stacks(event);
         struct event_totals *sum = &profile->events.items[at].totals;
         sum->samples += totals->events[i].samples;
         sum->weight += totals->events[i].weight;

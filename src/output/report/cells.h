@@ -4,8 +4,9 @@
 #include "output/report/keys.h"
 
 struct cell {
-    size_t start; // In the text.
-    uint32_t size, columns;
+    size_t end; // In the text.
+    uint32_t columns;
+    uint32_t item; // The one that is shown.
 };
 
 // All zeros is empty.
@@ -22,5 +23,6 @@ void cells_free(struct cells *cells);
 static inline struct span cells_text(const struct cells *cells, uint32_t rank)
 {
     const struct cell *cell = &cells->ranked.items[rank];
-    return (struct span){cells->text.bytes + cell->start, cell->size};
+    size_t start = rank ? cell[-1].end : 0;
+    return (struct span){cells->text.bytes + start, cell->end - start};
 }

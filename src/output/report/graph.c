@@ -23,12 +23,14 @@ struct printer {
     const struct graph_format *format;
     const struct call_node *nodes;
     struct buffer *out;
+    struct buffer label;
     struct buffer margin; // What begins each line at the present depth.
     VECTOR(struct fork) forks;
 };
 
 static void printer_free(struct printer *printer)
 {
+    buffer_free(&printer->label);
     buffer_free(&printer->margin);
     vector_free(&printer->forks);
 }
@@ -50,9 +52,14 @@ static void print_value(const struct printer *printer, struct call_sums sums, ui
         text_unsigned(printer->out, value == GRAPH_COUNT ? sums.samples : sums.weight, 0, ' ');
 }
 
-static struct span label_of(const struct printer *printer, const struct call_node *node)
+// Valid until the next call.
+static struct span label_of(struct printer *printer, const struct call_node *node)
 {
-    return cells_text(printer->format->labels, node->label);
+    const struct graph_format *format = printer->format;
+    printer->label.size = 0;
+    key_of_graph_nodes(format->options->key)
+        ->show(format->profile, format->labels->ranked.items[node->label].item, &printer->label);
+    return buffer_span(&printer->label);
 }
 
 static size_t begin_line(const struct printer *printer)
@@ -220,7 +227,7 @@ struct error *graph_write(const struct graph_format *format, const struct histog
         graph_least_weight(format), form == GRAPH_FRACTAL ? format->options->threshold / 100 : 0};
     TRY(call_tree_build(tree, histogram, row, threshold));
     SCOPED(printer_free) struct printer printer = {format, tree->nodes.items, out};
-    if (form == GRAPH_FLAT || form == GRAPH_FOLDED)
-        return print_paths(&printer, tree->nodes.count);
-    return print_tree(&printer, omitted_root);
+    TRY(form == GRAPH_FLAT || form == GRAPH_FOLDED ? print_paths(&printer, tree->nodes.count)
+                                                   : print_tree(&printer, omitted_root));
+    return buffer_check(&printer.label);
 }

@@ -7,9 +7,10 @@
 struct graph_format {
     const struct graph_options *options;
     struct text_style style;
-    const struct cells *labels;
-    const char *separator; // Between folded frames.
-    uint64_t whole;        // The weight that is 100%.
+    const struct profile *profile;
+    const struct cells *labels; // Only their ranks and items are used.
+    const char *separator;      // Between folded frames.
+    uint64_t whole;             // The weight that is 100%.
 };
 
 // The least total of a row that has a graph at all.

@@ -133,8 +133,7 @@ static struct contents survey(struct recording_list recordings)
         VECTOR_FOR_EACH(item, &header->events) {
             const struct event *event = *item;
             bool has_branches = event_samples(event, PERF_SAMPLE_BRANCH_STACK);
-            contents.has_stacks |=
-                event_samples(event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+            contents.has_stacks |= event_has_stacks(event);
             contents.has_accesses |= event_samples(event, PERF_SAMPLE_DATA_SRC);
             contents.has_branches |= has_branches;
             branches_give_callers |=

@@ -25,6 +25,19 @@ static struct error *demangle_piece(struct parallel_work *work, unsigned worker,
     return NULL;
 }
 
+static struct error *find_node_labels(struct report *report)
+{
+    const struct key *key = key_of_graph_nodes(report->layout.graph.key);
+    for (size_t i = 0; i < report->layout.columns.count; i++) {
+        if (report->layout.columns.items[i]->value == key->value) {
+            report->node_labels = &report->cells[i];
+            return NULL;
+        }
+    }
+    report->node_labels = &report->own_node_labels;
+    return cells_make(&report->own_node_labels, &report->profile, key);
+}
+
 // Piece 0 is the labels of the graphs. The others are the columns, from the right: the slow ones
 // tend to be there.
 static struct error *make_cells(struct parallel_work *work, unsigned worker, size_t piece)
@@ -32,12 +45,8 @@ static struct error *make_cells(struct parallel_work *work, unsigned worker, siz
     (void)worker;
     struct report *report = CONTAINER_OF(work, struct preparation, work)->report;
     const struct layout *layout = &report->layout;
-    if (piece == 0) {
-        if (layout->graph.form == GRAPH_NONE)
-            return NULL;
-        return cells_make(&report->node_labels, &report->profile,
-                          key_of_graph_nodes(layout->graph.key));
-    }
+    if (piece == 0)
+        return layout->graph.form == GRAPH_NONE ? NULL : find_node_labels(report);
     size_t column = layout->columns.count - piece;
     const struct key *key = layout->columns.items[column];
     return key_is_sum(key) ? NULL : cells_make(&report->cells[column], &report->profile, key);
@@ -47,6 +56,16 @@ static struct error *make_cells(struct parallel_work *work, unsigned worker, siz
 static struct error *split_classes(uint32_t *classes, const struct cells *cells)
 {
     size_t count = cells->ranks.count;
+    AUTO_FREE uint32_t *rank_of_class = calloc(count + 1, sizeof *rank_of_class);
+    TRY_ALLOC(rank_of_class);
+    for (size_t i = 0; i < count; i++)
+        rank_of_class[classes[i]] = cells->ranks.items[i];
+    bool splits = false;
+    for (size_t i = 0; i < count; i++)
+        splits |= rank_of_class[classes[i]] != cells->ranks.items[i];
+    if (!splits)
+        return NULL;
+
     AUTO_FREE struct keyed_index *items = calloc(2 * count + 1, sizeof *items);
     TRY_ALLOC(items);
     for (uint32_t i = 0; i < count; i++)
@@ -60,15 +79,23 @@ static struct error *split_classes(uint32_t *classes, const struct cells *cells)
     return NULL;
 }
 
-static struct error *make_classes(struct report *report)
+// It begins with the column that has the most values, which mostly decides the others.
+static struct error *make_classes(struct report *report, enum key_source source)
 {
-    for (enum key_source source = 0; source < KEY_TABLE_COUNT; source++)
-        TRY_ALLOC(
-            vector_resize(&report->classes[source], key_item_count(&report->profile, source)));
-    for (size_t i = 0; i < report->layout.columns.count; i++) {
-        const struct key *key = report->layout.columns.items[i];
-        if (!key_is_sum(key))
-            TRY(split_classes(report->classes[key->source].items, &report->cells[i]));
+    const struct key_list *columns = &report->layout.columns;
+    const struct cells *finest = NULL;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i]->source == source &&
+            (!finest || report->cells[i].ranked.count > finest->ranked.count))
+            finest = &report->cells[i];
+    }
+    TRY_ALLOC(vector_resize(&report->classes[source], key_item_count(&report->profile, source)));
+    uint32_t *classes = report->classes[source].items;
+    for (size_t i = 0; finest && i < finest->ranks.count; i++)
+        classes[i] = finest->ranks.items[i];
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i]->source == source && &report->cells[i] != finest)
+            TRY(split_classes(classes, &report->cells[i]));
     }
     return NULL;
 }
@@ -87,7 +114,9 @@ struct error *report_prepare(struct recording_list recordings, const struct repo
                          &preparation.work));
     preparation.work.run = make_cells;
     TRY(parallel_for(jobs, ret->layout.columns.count + 1, &preparation.work));
-    return make_classes(ret);
+    for (enum key_source source = 0; source < KEY_TABLE_COUNT; source++)
+        TRY(make_classes(ret, source));
+    return NULL;
 }
 
 static void print_preamble(const struct report *report, struct buffer *out)
@@ -237,7 +266,7 @@ void report_free(struct report *report)
     profile_free(&report->profile);
     for (size_t i = 0; i < MAX_KEYS; i++)
         cells_free(&report->cells[i]);
-    cells_free(&report->node_labels);
+    cells_free(&report->own_node_labels);
     for (size_t i = 0; i < KEY_TABLE_COUNT; i++)
         vector_free(&report->classes[i]);
 }

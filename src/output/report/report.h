@@ -11,7 +11,9 @@ struct report {
     struct layout layout;
     struct profile profile;
     struct cells cells[MAX_KEYS]; // By column.
-    struct cells node_labels;
+    // What tells the nodes of graphs apart: the cells of a column if one does, or else its own.
+    const struct cells *node_labels;
+    struct cells own_node_labels;
     // Items that no column tells apart share a class. By enum key_source.
     VECTOR(uint32_t) classes[KEY_TABLE_COUNT];
 };

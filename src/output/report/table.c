@@ -11,6 +11,7 @@
 #define UNNAMED_DSO_WIDTH 16
 // Rows are turned into text in pieces, a round of pieces at a time.
 #define ROWS_IN_A_PIECE 2048
+#define ROWS_IN_A_PREFETCH 64
 #define PATHS_IN_A_PIECE 16384
 #define PIECES_IN_A_ROUND 64
 
@@ -263,10 +264,26 @@ static void print_row(const struct table *table, uint32_t row, struct buffer *ou
     text_end_line(out, options->style, start);
 }
 
-static size_t path_count(const struct table *table, uint32_t row)
+// The rows lie scattered in memory, and so do their ranks, their cells and the cells' text. Short
+// loops let the cache misses of many rows overlap.
+static void prefetch_rows(const struct table *table, const struct keyed_index *rows, size_t count)
 {
-    const size_t *ends = table->histogram.path_ends.items;
-    return table->has_graphs ? ends[row] - (row ? ends[row - 1] : 0) : 0;
+    const struct histogram *histogram = &table->histogram;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&histogram->rows.items[rows[i].index]);
+        __builtin_prefetch(histogram_sums(histogram, rows[i].index));
+        __builtin_prefetch(&histogram_sums(histogram, rows[i].index)->total);
+    }
+    for (size_t c = 0; c < table->column_count; c++) {
+        const struct column *column = &table->columns[c];
+        if (key_is_sum(column->key))
+            continue;
+        uint32_t ranks[ROWS_IN_A_PREFETCH];
+        for (size_t i = 0; i < count; i++)
+            ranks[i] = rank_of(column->key, column->cells, &histogram->rows.items[rows[i].index]);
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(cells_text(column->cells, ranks[i]).bytes);
+    }
 }
 
 static struct error *print_piece(struct parallel_work *work, unsigned worker, size_t index)
@@ -275,12 +292,15 @@ static struct error *print_piece(struct parallel_work *work, unsigned worker, si
     const struct report *report = table->report;
     struct piece *piece = &table->pieces[index];
     for (size_t at = piece->first; at < piece->end; at++) {
+        if ((at - piece->first) % ROWS_IN_A_PREFETCH == 0)
+            prefetch_rows(table, &table->order.items[at],
+                          MINIMUM(piece->end - at, ROWS_IN_A_PREFETCH));
         uint32_t row = table->order.items[at].index;
         print_row(table, row, &piece->text);
-        if (!path_count(table, row))
+        if (!histogram_path_count(&table->histogram, row))
             continue;
         uint32_t own_label =
-            report->node_labels.ranks.items[table->histogram.rows.items[row].frame];
+            report->node_labels->ranks.items[table->histogram.rows.items[row].frame];
         TRY(graph_write(&table->graph, &table->histogram, row,
                         report->layout.graph_omits_root ? own_label : PROFILE_NONE,
                         &table->trees.items[worker], &piece->text));
@@ -300,7 +320,7 @@ static struct error *print_rows(struct table *table, const struct destination *t
             piece->first = next;
             for (size_t paths = 0; next < table->order.count && paths < PATHS_IN_A_PIECE &&
                                    next - piece->first < ROWS_IN_A_PIECE;)
-                paths += path_count(table, table->order.items[next++].index);
+                paths += histogram_path_count(&table->histogram, table->order.items[next++].index);
             piece->end = next;
         }
         TRY(parallel_for(jobs, count, &table->work));
@@ -321,12 +341,13 @@ static struct error *prepare_graphs(struct table *table)
     table->graph = (struct graph_format){
         .options = &report->layout.graph,
         .style = report->options->style,
-        .labels = &report->node_labels,
+        .profile = &report->profile,
+        .labels = report->node_labels,
         .separator = report->options->separator ?: ";",
         .whole = table_whole(report, table->events.items[0]),
     };
     return histogram_keep_paths(&table->histogram, graph_least_weight(&table->graph),
-                                report->node_labels.ranks.items);
+                                report->node_labels->ranks.items);
 }
 
 struct error *table_write(const struct report *report, struct event_set events, struct buffer *out,

@@ -1,14 +1,10 @@
-// The program that `make demo` profiles: a second or two of work that is easy to recognize.
+// The program that `make demo` profiles: about a second of work that is easy to recognize.
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define NOT_INLINED __attribute__((noinline))
-#define NUMBER_COUNT 2000000
 
-static unsigned numbers[NUMBER_COUNT];
-
-static NOT_INLINED bool is_prime(unsigned number)
+NOT_INLINED bool is_prime(unsigned number)
 {
     for (unsigned divisor = 2; divisor * divisor <= number; divisor++) {
         if (number % divisor == 0)
@@ -17,7 +13,7 @@ static NOT_INLINED bool is_prime(unsigned number)
     return number > 1;
 }
 
-static NOT_INLINED unsigned count_primes(unsigned limit)
+NOT_INLINED unsigned count_primes(unsigned limit)
 {
     unsigned count = 0;
     for (unsigned number = 0; number < limit; number++)
@@ -25,23 +21,30 @@ static NOT_INLINED unsigned count_primes(unsigned limit)
     return count;
 }
 
-static int compare_numbers(const void *left, const void *right)
+NOT_INLINED unsigned count_twin_primes(unsigned limit)
 {
-    unsigned a = *(const unsigned *)left, b = *(const unsigned *)right;
-    return (a > b) - (a < b);
+    unsigned count = 0;
+    for (unsigned number = 0; number < limit; number++)
+        count += is_prime(number) && is_prime(number + 2);
+    return count;
 }
 
-static NOT_INLINED unsigned find_median(void)
+NOT_INLINED unsigned longest_collatz_chain(unsigned limit)
 {
-    for (unsigned i = 0, value = 1; i < NUMBER_COUNT; i++)
-        numbers[i] = value = value * 1664525 + 1013904223;
-    qsort(numbers, NUMBER_COUNT, sizeof numbers[0], compare_numbers);
-    return numbers[NUMBER_COUNT / 2];
+    unsigned longest = 0;
+    for (unsigned start = 1; start < limit; start++) {
+        unsigned length = 1;
+        for (unsigned long value = start; value != 1; length++)
+            value = value % 2 ? 3 * value + 1 : value / 2;
+        longest = length > longest ? length : longest;
+    }
+    return longest;
 }
 
 int main(void)
 {
-    printf("%u primes below three million\n", count_primes(3000000));
-    printf("%u is the median of two million random numbers\n", find_median());
+    printf("Primes below three million: %u\n", count_primes(3000000));
+    printf("Twin primes below two million: %u pairs\n", count_twin_primes(2000000));
+    printf("The longest Collatz chain from below a million: %u\n", longest_collatz_chain(1000000));
     return 0;
 }

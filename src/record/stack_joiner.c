@@ -116,9 +116,21 @@ static struct error *join(struct known_stack *known, const struct seen_frames *s
     return NULL;
 }
 
+// Between the samples of any other event, a thread may have run for long.
+static bool follows_running_time(const struct event *event)
+{
+    uint32_t counter = (uint32_t)event->attr.config; // The upper half names a hybrid CPU's PMU.
+    return event_counts_time(event) ||
+           (event->attr.type == PERF_TYPE_HARDWARE &&
+            (counter == PERF_COUNT_HW_CPU_CYCLES || counter == PERF_COUNT_HW_REF_CPU_CYCLES ||
+             counter == PERF_COUNT_HW_INSTRUCTIONS));
+}
+
 struct error *stack_joiner_take(struct stack_joiner *joiner, const struct sample *sample,
                                 struct unwound_stack *stack)
 {
+    if (!follows_running_time(sample->event))
+        return NULL;
     struct seen_frames seen = {stack->chain + 1, stack->stack_pointers + 1, stack->count - 2,
                                sample->user_stack};
     enum stack_end end = chain_end(stack->chain[stack->count - 1]);

@@ -3,6 +3,7 @@
 //
 // Equal return addresses at equal places do not prove equal callers: two functions with frames of
 // one size may take turns calling the same deep code. So a join needs all of these:
+// - The event ticks whenever the thread runs.
 // - Each of the thread's samples in between was complete or joined, and none was lost.
 // - Each frame that is added was in the copies of several samples in a row. A thread that passes
 //   through those frames faster than it is sampled could do so again unseen.

@@ -4,6 +4,8 @@
 
 // Compilers nest no deeper than one or two.
 #define MAX_REMEMBERED_ROWS 8
+// Of one function. The largest in common libraries have about a tenth of this.
+#define MAX_INSTRUCTIONS_SIZE (256 * KIB)
 
 #define PRIMARY_OPCODE 0xc0
 #define PRIMARY_OPERAND 0x3f
@@ -100,16 +102,16 @@ static void define_cfa(struct interpreter *interpreter, uint8_t opcode)
 {
     struct cursor *code = &interpreter->code;
     struct recovery *cfa = &interpreter->row->cfa;
-    if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf)
-        *cfa = (struct recovery){RECOVERY_IS_REGISTER, .source = read_register(code)};
-    if (cfa->kind != RECOVERY_IS_REGISTER)
-        cursor_fail(code);
-    else if (opcode == DW_CFA_def_cfa_register)
+    if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
+        cfa->kind = RECOVERY_IS_REGISTER;
         cfa->source = read_register(code);
-    else if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
-        cfa->offset = (int64_t)cursor_varint(code);
-    else
-        cfa->offset = scaled(interpreter, cursor_signed_varint(code));
+    }
+    if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+        interpreter->row->cfa_offset = (int64_t)cursor_varint(code);
+    else if (opcode != DW_CFA_def_cfa_register)
+        interpreter->row->cfa_offset = scaled(interpreter, cursor_signed_varint(code));
+    if (cfa->kind == RECOVERY_IS_REGISTER)
+        cfa->offset = interpreter->row->cfa_offset;
 }
 
 static void execute_extended(struct interpreter *interpreter, uint8_t opcode)
@@ -188,7 +190,8 @@ static bool execute(struct interpreter *interpreter, struct span instructions)
 
 bool cfi_row_at(const struct cfi_entry *entry, uint64_t address, struct cfi_row *ret)
 {
-    if (entry->return_column >= REGISTER_COUNT)
+    if (entry->return_column >= REGISTER_COUNT ||
+        entry->initial_instructions.size + entry->instructions.size > MAX_INSTRUCTIONS_SIZE)
         return false;
     *ret = (struct cfi_row){
         .return_column = entry->return_column,

@@ -27,6 +27,8 @@ struct recovery {
 
 struct cfi_row {
     struct recovery cfa; // IS_REGISTER or IS_EXPRESSION.
+    // The last offset given. Assembly code expects it back after a stretch with an expression.
+    int64_t cfa_offset;
     struct recovery registers[REGISTER_COUNT];
     uint8_t return_column;
     bool is_signal_frame, is_from_debug_frame;

@@ -145,6 +145,17 @@ static void test_return_address_in_a_register(void **state)
     assert_int_equal(caller.values[RSP], STACK_START);
 }
 
+static void test_an_offset_outlasts_an_expression(void **state)
+{
+    (void)state;
+    struct register_file caller;
+    assert_int_equal(step_from(BYTES(DW_CFA_def_cfa_offset, 16, DW_CFA_def_cfa_expression, 1,
+                                     DW_OP_lit0, DW_CFA_def_cfa_register, RSP),
+                               0, &caller),
+                     STEP_DONE);
+    assert_int_equal(caller.values[RIP], 0x2222);
+}
+
 static void test_rows_that_give_no_caller(void **state)
 {
     (void)state;
@@ -175,6 +186,7 @@ int main(void)
         cmocka_unit_test(test_expressions_that_fail),
         cmocka_unit_test(test_each_address_gets_its_row),
         cmocka_unit_test(test_return_address_in_a_register),
+        cmocka_unit_test(test_an_offset_outlasts_an_expression),
         cmocka_unit_test(test_rows_that_give_no_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

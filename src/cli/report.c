@@ -35,7 +35,8 @@ enum {
 };
 
 #define KEY_NAMES                                                                                  \
-    "comm pid tid tgid cpu host dso symbol srcline srcfile overhead overhead_children sample "     \
+    "comm pid tid tgid cpu host dso symbol srcline srcfile trace overhead overhead_children "      \
+    "sample "                                                                                      \
     "period dso_from dso_to symbol_from symbol_to mispredict cycles mem local_weight"
 
 static const struct option_spec report_options[] = {
@@ -263,7 +264,8 @@ const struct command report_command = {
         "that of its samples' periods. Where there are stacks, each row also has the share of all "
         "that it calls, and a call graph. Several recordings are merged into one report.\n\n"
         "The keys of --sort and --fields are comm, pid and tid (both mean the thread, as pid does "
-        "in perf), tgid (the process), cpu, host, dso, symbol, srcline and srcfile; the figures "
+        "in perf), tgid (the process), cpu, host, dso, symbol, srcline, srcfile and trace (the "
+        "default for tracepoints); the figures "
         "overhead, overhead_children, sample and period; for branches dso_from, dso_to, "
         "symbol_from, symbol_to, mispredict and cycles; for memory accesses mem and "
         "local_weight.\n\n"

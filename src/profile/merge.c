@@ -123,7 +123,7 @@ static bool detail_before(const struct detail_item *left, const struct detail_it
     const struct profile_detail *a = &left->detail;
     const struct profile_detail *b = &right->detail;
     return (COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to) ?: COMPARE(a->flags, b->flags)
-            ?: COMPARE(a->latency, b->latency)) < 0;
+            ?: COMPARE(a->latency, b->latency) ?: compare_optional_strings(a->text, b->text)) < 0;
 }
 DEFINE_SORT(sort_details, struct detail_item, detail_before)
 
@@ -142,8 +142,12 @@ static struct error *merge_details(struct merger *merger)
     }
     TRY_ALLOC(sort_details(items.items, items.count));
     VECTOR_FOR_EACH(item, &items) {
-        if (item == items.items || detail_before(item - 1, item))
-            TRY_ALLOC(vector_push(&merger->profile->details, item->detail));
+        if (item == items.items || detail_before(item - 1, item)) {
+            struct profile_detail detail = item->detail;
+            TRY_ALLOC(!detail.text ||
+                      (detail.text = arena_string(&merger->profile->texts, detail.text)));
+            TRY_ALLOC(vector_push(&merger->profile->details, detail));
+        }
         *item->index = (uint32_t)merger->profile->details.count - 1;
     }
     return NULL;

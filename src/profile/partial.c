@@ -303,6 +303,24 @@ static struct error *add_access(struct partial *partial, const struct resolved_s
     return batch_sample(partial, resolved, what);
 }
 
+static struct error *add_described(struct partial *partial, const struct resolved_sample *sample,
+                                   uint32_t thread)
+{
+    struct sample_describer *describer = partial->request->describer;
+    partial->description.size = 0;
+    TRY(describer->describe(describer, partial->recording, partial->worker, sample,
+                            &partial->description));
+    struct contribution what = {&sample->place, thread, PROFILE_NONE, sample->weight};
+    if (partial->description.size) {
+        struct profile_detail detail = {.from = PROFILE_NONE, .to = PROFILE_NONE};
+        TRY_ALLOC(detail.text =
+                      string_pool_intern(&partial->texts, buffer_string(&partial->description)));
+        TRY_ALLOC((what.detail = index_detail(partial, detail)) != PROFILE_NONE);
+    }
+    TRY(buffer_check(&partial->description));
+    return batch_sample(partial, sample, what);
+}
+
 struct error *partial_add(struct partial *partial, const struct resolved_sample *sample)
 {
     uint64_t time = sample->sample.time;
@@ -318,6 +336,8 @@ struct error *partial_add(struct partial *partial, const struct resolved_sample 
         return add_branches(partial, sample, thread);
     if (UNLIKELY(partial->request->accesses) && event_samples(event, PERF_SAMPLE_DATA_SRC))
         return add_access(partial, sample, thread);
+    if (UNLIKELY(partial->request->describer))
+        return add_described(partial, sample, thread);
     return batch_sample(
         partial, sample,
         (struct contribution){&sample->place, thread, PROFILE_NONE, sample->weight});
@@ -330,6 +350,7 @@ static void free_lookups(struct partial *partial)
     index_set_free(&partial->thread_set);
     index_set_free(&partial->detail_set);
     index_set_free(&partial->entry_set);
+    buffer_free(&partial->description);
     vector_free(&partial->last_frames);
     vector_free(&partial->last_nodes);
     vector_free(&partial->batched_frames);
@@ -349,5 +370,6 @@ void partial_free(struct partial *partial)
     vector_free(&partial->nodes);
     vector_free(&partial->threads);
     vector_free(&partial->details);
+    string_pool_free(&partial->texts);
     vector_free(&partial->entries);
 }

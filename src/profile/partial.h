@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/index_set.h"
+#include "base/string_pool.h"
 #include "profile/profile.h"
 
 #define BATCH_SAMPLES 64
@@ -50,10 +51,11 @@ struct batched_sample {
     bool has_own_place;
 };
 
-// Set `request` and `recording`, and zero the rest.
+// Set the first three, and zero the rest.
 struct partial {
     const struct profile_request *request;
     size_t recording; // In the list.
+    unsigned worker;
 
     VECTOR(struct partial_frame) frames;
     VECTOR(struct partial_node) nodes;
@@ -61,8 +63,10 @@ struct partial {
     VECTOR(struct profile_detail) details;
     VECTOR(struct partial_entry) entries;
     uint64_t first_time;
+    struct string_pool texts;
 
     struct index_set frame_set, node_set, thread_set, detail_set, entry_set;
+    struct buffer description;
     uint32_t last_thread;
     VECTOR(struct frame_key) last_frames; // Of the last stack that was batched, outermost first.
     VECTOR(uint32_t) last_nodes;          // Of the last that was looked up.

@@ -56,7 +56,7 @@ static struct error *make_partials(struct collection *collection)
     for (size_t i = 0; i < recordings.count; i++) {
         for (unsigned worker = 0; worker < recording_jobs(recordings.items[i]); worker++)
             partials->items[partials->count++] =
-                (struct partial){.request = collection->request, .recording = i};
+                (struct partial){.request = collection->request, .recording = i, .worker = worker};
     }
     return NULL;
 }
@@ -95,6 +95,7 @@ void profile_free(struct profile *profile)
     vector_free(&profile->threads);
     vector_free(&profile->details);
     vector_free(&profile->entries);
+    arena_free(&profile->texts);
 }
 
 const char *profile_function_name(const struct profile *profile, uint32_t function)

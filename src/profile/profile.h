@@ -4,9 +4,18 @@
 // number of workers. Strings are borrowed from the recordings, which must outlive the profile.
 #pragma once
 
+#include "base/arena.h"
+#include "base/buffer.h"
 #include "engine/engine.h"
 
 #define PROFILE_NONE UINT32_MAX
+
+// Puts samples into words, so that those with different words can be kept apart.
+struct sample_describer {
+    // `recording` is an index in the list. It appends no NUL, and may append nothing.
+    struct error *(*describe)(struct sample_describer *self, size_t recording, unsigned worker,
+                              const struct resolved_sample *sample, struct buffer *out);
+};
 
 // What to keep apart. Fields that are not asked for are 0 or NULL.
 struct profile_request {
@@ -21,6 +30,7 @@ struct profile_request {
     bool waits;         // As `wants_waits` in `struct sink`.
     bool magnitudes;    // Keep samples apart whose weights differ by a factor of two or more.
     bool no_inline;     // Leave inlined functions out, whatever the input options say.
+    struct sample_describer *describer; // Or NULL. Not with branches or accesses.
 };
 
 // Events of several recordings are merged by name. Those without samples are listed too, so with
@@ -69,18 +79,19 @@ struct profile_thread {
     uint64_t last_time; // Of its last sample.
 };
 
-// A branch or a memory access.
+// A branch, a memory access or a description.
 struct profile_detail {
-    uint32_t from, to; // Frames, or PROFILE_NONE for an access.
+    uint32_t from, to; // Frames, or PROFILE_NONE.
     uint64_t flags;    // As in `struct branch`, or the access's perf_mem_data_src.
     uint64_t latency;  // In cycles.
+    const char *text;  // The describer's.
 };
 
 // Entries are sorted by event, thread and stack.
 struct profile_entry {
     uint32_t event, thread, stack;
     uint32_t place;     // The frame of the sampled address, in its real function.
-    uint32_t detail;    // PROFILE_NONE unless branches or accesses were asked for.
+    uint32_t detail;    // PROFILE_NONE unless the request asks for details.
     uint32_t time_slot; // Counted from `start_time`.
     uint8_t activity;   // enum thread_activity
     uint8_t stack_end;  // enum stack_end
@@ -99,6 +110,7 @@ struct profile {
     VECTOR(struct profile_entry) entries;
     // Of the first and last sample. With time slots, the start is that of the first one's slot.
     uint64_t start_time, end_time;
+    struct arena texts; // Of the details.
 };
 
 struct recording_list {

@@ -263,6 +263,8 @@ DEFINE_DETAIL_KEY(latency, number_value(detail->latency),
 DEFINE_DETAIL_KEY(level, number_value(detail->flags &MEMORY_LEVEL_BITS),
                   memory_level_text(out, detail->flags))
 
+DEFINE_DETAIL_KEY(trace, (struct key_value){.text = detail->text}, buffer_text(out, detail->text))
+
 #define BY_THREAD .comms = true, .tids = true, .hosts = true
 #define BY_BRANCH_END .branches = true, .unnamed_by_address = true
 
@@ -289,6 +291,7 @@ static const struct key keys[] = {
      show_line,
      true},
     {"srcfile", "Source File", KEY_OF_FRAME, {.lines = true}, 0, file_value, show_file, true},
+    {"trace", "Trace output", KEY_OF_DETAIL, {0}, 0, trace_value, show_trace},
     {"tid", "    Tid:Command", KEY_OF_THREAD, {BY_THREAD}, 0, tid_value, show_tid},
     {"tgid", "   Tgid:Command", KEY_OF_THREAD, {BY_THREAD, .pids = true}, 0, pid_value, show_pid},
     {"host", "Host", KEY_OF_THREAD, {.hosts = true}, 0, host_value, show_host},

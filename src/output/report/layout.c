@@ -12,7 +12,7 @@
 static const char unsupported_keys[] =
     " latency overhead_sys overhead_us overhead_guest_sys overhead_guest_us latency_children"
     " weight1 weight2 weight3 ins_lat retire_lat p_stage_cyc op cache memory snoop dtlb"
-    " comm_nodigit parent socket weight transaction trace symbol_size dso_size cgroup cgroup_id"
+    " comm_nodigit parent socket weight transaction symbol_size dso_size cgroup cgroup_id"
     " ipc_null time code_page_size local_ins_lat local_p_stage_cyc addr local_retire_lat simd type"
     " typeoff symoff typecln parallelism abort in_tx srcline_from srcline_to ipc_lbr addr_from"
     " addr_to symbol_daddr dso_daddr locked tlb dcacheline symbol_iaddr phys_daddr data_page_size"
@@ -21,6 +21,7 @@ static const char unsupported_keys[] =
 // What any event of any recording samples.
 struct contents {
     bool has_stacks, has_branches, has_accesses;
+    bool has_only_tracepoints;
     bool is_about_branches; // They were recorded for their own sake, not to find callers.
 };
 
@@ -30,6 +31,11 @@ size_t key_list_find(const struct key_list *list, const struct key *key)
     while (at < list->count && list->items[at] != key)
         at++;
     return at;
+}
+
+bool key_list_has(const struct key_list *list, const char *name)
+{
+    return key_list_find(list, key_named(name)) < list->count;
 }
 
 static void add_key(struct key_list *list, const struct key *key)
@@ -102,7 +108,7 @@ static void add_needs(struct profile_request *request, const struct key *key)
 
 // Naming a key of branches or of memory accesses is enough to ask for them.
 static struct error *find_asked_mode(const struct report_options *options,
-                                     struct profile_request *ret)
+                                     struct profile_request *ret, bool *ret_has_trace)
 {
     struct key_list named = {0};
     TRY(error_context(parse_keys(options->sort, &named), "--sort"));
@@ -111,8 +117,10 @@ static struct error *find_asked_mode(const struct report_options *options,
                                     .accesses = options->memory_mode};
     for (size_t i = 0; i < named.count; i++)
         add_needs(ret, named.items[i]);
-    if (ret->branches && ret->accesses)
-        return error_usage("one report cannot show both branches and memory accesses");
+    *ret_has_trace = key_list_has(&named, "trace");
+    if (ret->branches + ret->accesses + *ret_has_trace > 1)
+        return error_usage(
+            "one report can show only one of branches, memory accesses and trace output");
     if (ret->branches && options->branches == CHOICE_NO)
         return error_usage("--no-branch-stack does not go with the keys of branches");
     return NULL;
@@ -121,12 +129,13 @@ static struct error *find_asked_mode(const struct report_options *options,
 struct error *layout_check_keys(const struct report_options *options)
 {
     struct profile_request asked;
-    return find_asked_mode(options, &asked);
+    bool has_trace = false;
+    return find_asked_mode(options, &asked, &has_trace);
 }
 
 static struct contents survey(struct recording_list recordings)
 {
-    struct contents contents = {0};
+    struct contents contents = {.has_only_tracepoints = true};
     bool branches_give_callers = false;
     for (size_t i = 0; i < recordings.count; i++) {
         const struct header *header = recording_header(recordings.items[i]);
@@ -136,6 +145,9 @@ static struct contents survey(struct recording_list recordings)
             contents.has_stacks |= event_has_stacks(event);
             contents.has_accesses |= event_samples(event, PERF_SAMPLE_DATA_SRC);
             contents.has_branches |= has_branches;
+            contents.has_only_tracepoints &=
+                event_is_dummy(event) ||
+                (event->attr.type == PERF_TYPE_TRACEPOINT && event_samples(event, PERF_SAMPLE_RAW));
             branches_give_callers |=
                 has_branches && (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
                                  event_samples(event, PERF_SAMPLE_STACK_USER));
@@ -146,17 +158,16 @@ static struct contents survey(struct recording_list recordings)
 }
 
 static struct error *settle_mode(struct layout *layout, const struct report_options *options,
-                                 struct recording_list recordings)
+                                 struct recording_list recordings, struct contents contents)
 {
     struct profile_request *request = &layout->request;
-    TRY(find_asked_mode(options, request));
-    struct contents contents = survey(recordings);
+    TRY(find_asked_mode(options, request, &layout->needs_trace_text));
     const char *name = recording_name(recordings.items[0]);
     if (request->branches && !contents.has_branches)
         return error_new("%s holds no branches; record them with -b", name);
     if (request->accesses && !contents.has_accesses)
         return error_new("%s holds no memory accesses; record them with -d", name);
-    if (options->branches == CHOICE_AUTO && !request->accesses &&
+    if (options->branches == CHOICE_AUTO && !request->accesses && !layout->needs_trace_text &&
         !recording_options(recordings.items[0])->wall)
         request->branches |= contents.is_about_branches;
 
@@ -170,7 +181,8 @@ static struct error *settle_mode(struct layout *layout, const struct report_opti
     return NULL;
 }
 
-static struct error *settle_keys(struct layout *layout, const struct report_options *options)
+static struct error *settle_keys(struct layout *layout, const struct report_options *options,
+                                 struct contents contents)
 {
     struct key_list sort = {0};
     struct key_list fields = {0};
@@ -178,9 +190,10 @@ static struct error *settle_keys(struct layout *layout, const struct report_opti
     const struct key *own = key_named("overhead");
     bool has_own_fields = replaces_default(options->fields);
     if (!replaces_default(options->sort) && (options->sort || !has_own_fields))
-        TRY(parse_keys(layout->request.branches   ? DEFAULT_BRANCH_KEYS
-                       : layout->request.accesses ? DEFAULT_MEMORY_KEYS
-                                                  : DEFAULT_KEYS,
+        TRY(parse_keys(layout->request.branches        ? DEFAULT_BRANCH_KEYS
+                       : layout->request.accesses      ? DEFAULT_MEMORY_KEYS
+                       : contents.has_only_tracepoints ? "trace"
+                                                       : DEFAULT_KEYS,
                        &sort));
     TRY(parse_keys(options->sort, &sort));
     if (!has_own_fields) {
@@ -204,6 +217,7 @@ static struct error *settle_keys(struct layout *layout, const struct report_opti
     add_keys(&layout->criteria, &fields);
     for (size_t i = 0; i < layout->columns.count; i++)
         add_needs(&layout->request, layout->columns.items[i]);
+    layout->needs_trace_text = key_list_has(&layout->columns, "trace");
     return NULL;
 }
 
@@ -249,8 +263,9 @@ struct error *layout_settle(const struct report_options *options, struct recordi
                             struct layout *ret)
 {
     *ret = (struct layout){0};
-    TRY(settle_mode(ret, options, recordings));
-    TRY(settle_keys(ret, options));
+    struct contents contents = survey(recordings);
+    TRY(settle_mode(ret, options, recordings, contents));
+    TRY(settle_keys(ret, options, contents));
     hide_filtered_columns(ret, &recording_options(recordings.items[0])->filter);
     settle_graph(ret, options);
     return NULL;

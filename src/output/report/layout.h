@@ -17,6 +17,7 @@ struct layout {
     // For each column, NULL or the one value that a filter leaves it. Such a column is not shown.
     const char *only_values[MAX_KEYS];
     struct profile_request request;
+    bool needs_trace_text; // The request still lacks its describer.
     bool children;
     struct graph_options graph; // With its order and threshold settled.
     bool graph_omits_root;      // The row already names it.
@@ -29,3 +30,4 @@ MUST_USE struct error *layout_settle(const struct report_options *options,
 
 // The index of the key, or the list's count.
 size_t key_list_find(const struct key_list *list, const struct key *key);
+bool key_list_has(const struct key_list *list, const char *name);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "output/header_text.h"
 #include "output/report/table.h"
+#include "output/report/trace_text.h"
 
 #define FUNCTIONS_IN_A_PIECE 256
 
@@ -100,12 +101,23 @@ static struct error *make_classes(struct report *report, enum key_source source)
     return NULL;
 }
 
+static struct error *collect(struct report *report)
+{
+    SCOPED(trace_text_free) struct trace_text trace_text = {0};
+    struct profile_request request = report->layout.request;
+    if (report->layout.needs_trace_text) {
+        TRY(trace_text_init(&trace_text, report->recordings));
+        request.describer = &trace_text.describer;
+    }
+    return profile_collect(report->recordings, &request, &report->profile);
+}
+
 struct error *report_prepare(struct recording_list recordings, const struct report_options *options,
                              struct report *ret)
 {
     *ret = (struct report){recordings, options};
     TRY(layout_settle(options, recordings, &ret->layout));
-    TRY(profile_collect(recordings, &ret->layout.request, &ret->profile));
+    TRY(collect(ret));
     unsigned jobs = recording_jobs(recordings.items[0]);
     struct preparation preparation = {{demangle_piece}, ret};
     // Only keys that show names keep nameless code apart.
@@ -185,6 +197,20 @@ static void print_wall_time(const struct report *report, uint32_t event, struct 
                   (double)times[THREAD_PREEMPTED] / second);
 }
 
+static void print_memory_heading(const struct report *report, uint64_t whole, struct buffer *out)
+{
+    buffer_printf(out, "# Total weight : %" PRIu64 "\n# Sort order   :", whole);
+    char separator = ' ';
+    for (size_t i = 0; i < report->layout.criteria.count; i++) {
+        const struct key *key = report->layout.criteria.items[i];
+        if (!key_is_sum(key)) {
+            buffer_printf(out, "%c%s", separator, key->name);
+            separator = ',';
+        }
+    }
+    buffer_char(out, '\n');
+}
+
 static void print_heading(const struct report *report, struct event_set events, struct buffer *out)
 {
     uint64_t samples = sample_count(report, events);
@@ -200,7 +226,7 @@ static void print_heading(const struct report *report, struct event_set events, 
     for (size_t i = 0; i < events.count; i++)
         whole += table_whole(report, events.items[i]);
     if (report->layout.request.accesses)
-        buffer_printf(out, "# Total weight : %" PRIu64 "\n", whole);
+        print_memory_heading(report, whole, out);
     else
         buffer_printf(out, "# Event count (approx.): %" PRIu64 "\n", whole);
     if (recording_options(report->recordings.items[0])->wall)

@@ -173,8 +173,7 @@ static void set_columns(struct table *table)
             continue;
         const struct key *key = report->layout.columns.items[i];
         bool is_self = key->source == KEY_OWN_SHARE && report->layout.children &&
-                       key_list_find(&report->layout.columns, key_named("overhead_children")) <
-                           report->layout.columns.count;
+                       key_list_has(&report->layout.columns, "overhead_children");
         struct column *column = &table->columns[table->column_count++];
         *column = (struct column){key, &report->cells[i], is_self ? "Self" : key->title};
         column->width = natural_width(table, column);

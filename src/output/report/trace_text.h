@@ -1,0 +1,19 @@
+// Describes tracepoint samples for the key "trace", in the words of their print formats.
+#pragma once
+
+#include "output/tracepoint/printer.h"
+#include "profile/profile.h"
+
+struct traced_recording {
+    struct tracepoints tracepoints;
+    struct tracepoint_printer *printer;
+};
+
+// All zeros to begin with.
+struct trace_text {
+    struct sample_describer describer;
+    VECTOR(struct traced_recording) recordings;
+};
+
+MUST_USE struct error *trace_text_init(struct trace_text *text, struct recording_list recordings);
+void trace_text_free(struct trace_text *text);

@@ -125,6 +125,9 @@ void binaries_destroy(struct binaries *binaries)
     VECTOR_FOR_EACH(state, &binaries->all)
         binary_destroy(*state);
     vector_free(&binaries->all);
+    VECTOR_FOR_EACH(held, &binaries->held)
+        close(held->fd);
+    vector_free(&binaries->held);
     binaries_by_key_free(&binaries->by_key);
     facts_by_path_free(&binaries->by_path);
     arena_free(&binaries->arena);
@@ -178,6 +181,10 @@ static struct error *intern_one(struct binaries *binaries, struct binary_key key
         id = facts->build_id;
     }
     key = key_with_id(key, id);
+    // Some recorders give no inode for the mappings that they find in /proc.
+    if (facts && facts->without_id && key.kind == BINARY_FILE &&
+        !(key.instance && facts->without_id->key.instance))
+        key.instance = facts->without_id->key.instance;
     struct binary_state **known = binaries_by_key_find(&binaries->by_key, key);
     if (known) {
         *ret = *known;

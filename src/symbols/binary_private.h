@@ -112,6 +112,11 @@ struct path_facts {
     struct binary_state *without_id; // The last binary that was made before the id came.
 };
 
+struct held_file {
+    uint64_t device, inode;
+    int fd;
+};
+
 DEFINE_MAP(binaries_by_key, struct binary_key, struct binary_state *, binary_key_hash,
            binary_key_equal)
 DEFINE_MAP(facts_by_path, const char *, struct path_facts, hash_string, EQUAL_STRINGS)
@@ -133,6 +138,7 @@ struct binaries {
     VECTOR(struct binary_state *) all;
     struct binaries_by_key by_key;
     struct facts_by_path by_path;
+    VECTOR(struct held_file) held; // What the paths of JIT logs lead through.
     const char *recorded_vmlinux;
     struct time_conversion time_conversion;
 };

@@ -102,7 +102,7 @@ bool download(struct downloader *downloader, enum download_kind kind, const stru
         return false;
     struct debuginfod_library *library = downloader->library;
     bool is_debug = kind == DOWNLOAD_DEBUG_FILE;
-    snprintf(library->task, sizeof library->task, "downloading %s%s",
+    snprintf(library->task, sizeof library->task, "Downloading %s%s",
              is_debug ? "debug information for " : "", name);
     AUTO_FREE char *cached = NULL;
     notify_progress(downloader->notifier, library->task, 0, 0);

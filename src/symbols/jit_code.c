@@ -16,7 +16,6 @@
 
 struct log_file {
     char *path;
-    int held_fd;
     uint64_t position;    // Of the first byte not yet read.
     struct buffer unused; // The bytes before that which are not yet a whole line or record.
     bool is_abandoned;
@@ -43,8 +42,6 @@ struct error *jit_code_create(const struct header *header, bool is_live, struct 
     TRY_ALLOC(jit);
     *jit = (struct jit_code){header, notifier, is_live};
     pthread_mutex_init(&jit->lock, NULL);
-    for (enum jit_log log = 0; log < JIT_LOGS; log++)
-        jit->logs[log].held_fd = -1;
     *ret = jit;
     return NULL;
 }
@@ -54,7 +51,6 @@ void jit_code_destroy(struct jit_code *jit)
     if (!jit)
         return;
     for (struct log_file *log = jit->logs; log < jit->logs + JIT_LOGS; log++) {
-        close_at_scope_end(&log->held_fd);
         buffer_free(&log->unused);
         free(log->path);
     }
@@ -64,16 +60,12 @@ void jit_code_destroy(struct jit_code *jit)
     free(jit);
 }
 
-struct error *jit_code_locate(struct jit_code *jit, enum jit_log log, const char *path, int held_fd)
+struct error *jit_code_locate(struct jit_code *jit, enum jit_log log, const char *path)
 {
     LOCK_SCOPE(&jit->lock);
     struct log_file *file = &jit->logs[log];
-    if (file->path) {
-        close_at_scope_end(&held_fd);
+    if (file->path)
         return NULL;
-    }
-    close_at_scope_end(&file->held_fd);
-    file->held_fd = held_fd;
     file->path = strdup(path);
     TRY_ALLOC(file->path);
     jit->refreshed_at = 0;

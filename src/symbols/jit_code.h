@@ -19,10 +19,8 @@ enum jit_log {
     JIT_LOGS
 };
 
-// Says where a log is or will be, unless that is known. `held_fd` may be -1; otherwise it is what
-// `path` leads through, and is closed with `jit`.
-MUST_USE struct error *jit_code_locate(struct jit_code *jit, enum jit_log log, const char *path,
-                                       int held_fd);
+// Says where a log is or will be, unless that is known.
+MUST_USE struct error *jit_code_locate(struct jit_code *jit, enum jit_log log, const char *path);
 bool jit_code_is_located(struct jit_code *jit, enum jit_log log);
 void jit_code_set_conversion(struct jit_code *jit, struct time_conversion conversion);
 

@@ -1,5 +1,8 @@
 #include "symbols/name_collector.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "base/sort.h"
 #include "symbols/file_search.h"
 #include "symbols/names_note.h"
@@ -8,12 +11,22 @@
 #define GRANULE_SHIFT 6
 #define MAX_GRANULES_TRIED 4096
 
+#define BLOCK_SIZE 16
+#define REGION_SHIFT 15
+
+// A bit for each block of a region in which every offset has been dealt with.
+struct coverage {
+    uint64_t blocks[(1 << REGION_SHIFT) / BLOCK_SIZE / 64];
+};
+
+DEFINE_MAP(coverages, uint64_t, struct coverage, hash_u64, EQUAL_VALUES)
 DEFINE_MAP(number_set, uint64_t, bool, hash_u64, EQUAL_VALUES)
 
 struct collected_binary {
     struct binary_state *state; // NULL until it has a sample.
-    struct number_set offsets;
-    struct number_set named; // Pointers to symbols, or for JIT code the places of ranges.
+    struct coverages regions;
+    struct number_set offsets; // Dealt with, but in a block that is not.
+    struct number_set named;   // Pointers to symbols, or for JIT code the places of ranges.
     VECTOR(struct code_range) pending;
     struct names_subject subject;
     bool is_announced;
@@ -23,6 +36,7 @@ struct collected_binary {
     struct number_set granules;
     VECTOR(uint64_t) fresh_addresses;
     size_t ranges_tried;
+    bool has_exited;
 };
 
 struct name_collector {
@@ -42,6 +56,7 @@ void name_collector_destroy(struct name_collector *collector)
     if (!collector)
         return;
     VECTOR_FOR_EACH(collected, &collector->binaries) {
+        coverages_free(&collected->regions);
         number_set_free(&collected->offsets);
         number_set_free(&collected->named);
         number_set_free(&collected->granules);
@@ -62,33 +77,65 @@ static struct error *add_once(struct collected_binary *collected, uint64_t ident
     return NULL;
 }
 
-struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
-                                 uint64_t offset, uint64_t time)
+// Marks the blocks of one region that lie wholly inside a stretch.
+static void mark_covered(struct coverage *region, uint64_t offset, struct offset_range stretch)
 {
-    // The recording names a ksymbol already.
-    if (binary->kind == BINARY_DATA || binary->kind == BINARY_KSYMBOL)
-        return NULL;
-    if (binary->id >= collector->binaries.count)
-        TRY_ALLOC(vector_resize(&collector->binaries, binary->id + 1));
-    struct collected_binary *collected = &collector->binaries.items[binary->id];
-    bool is_new = false;
-    TRY_ALLOC(number_set_insert(&collected->offsets, offset, &is_new));
-    if (LIKELY(!is_new))
-        return NULL;
-    collected->state = state_of(binary);
-    if (binary->kind == BINARY_JIT) {
-        TRY_ALLOC(number_set_insert(&collected->granules, offset >> GRANULE_SHIFT, NULL));
-        TRY_ALLOC(vector_push(&collected->fresh_addresses, offset));
-        return NULL;
-    }
+    uint64_t base = offset >> REGION_SHIFT << REGION_SHIFT;
+    uint64_t start = stretch.start > base ? stretch.start - base : 0;
+    uint64_t end = MINIMUM(stretch.end - base, UINT64_C(1) << REGION_SHIFT);
+    for (uint64_t block = ROUND_UP(start, BLOCK_SIZE) / BLOCK_SIZE; block < end / BLOCK_SIZE;
+         block++)
+        region->blocks[block / 64] |= UINT64_C(1) << block % 64;
+}
+
+static struct error *add_jit_address(struct collected_binary *collected, uint64_t address)
+{
+    TRY_ALLOC(number_set_insert(&collected->offsets, address, NULL));
+    TRY_ALLOC(number_set_insert(&collected->granules, address >> GRANULE_SHIFT, NULL));
+    TRY_ALLOC(vector_push(&collected->fresh_addresses, address));
+    return NULL;
+}
+
+static bool is_covered(const struct coverage *region, uint64_t offset)
+{
+    uint64_t block = offset % (UINT64_C(1) << REGION_SHIFT) / BLOCK_SIZE;
+    return region && region->blocks[block / 64] >> block % 64 & 1;
+}
+
+static struct error *add_offset(struct collected_binary *collected, uint64_t offset)
+{
     struct offset_range around;
-    const struct symbol *symbol = binary_find_symbol_around(binary, offset, time, &around);
+    const struct symbol *symbol =
+        binary_find_symbol_around(&collected->state->binary, offset, 0, &around);
+    struct coverage *region = coverages_insert(&collected->regions, offset >> REGION_SHIFT, NULL);
+    TRY_ALLOC(region);
+    mark_covered(region, offset, around);
+    if (!is_covered(region, offset))
+        TRY_ALLOC(number_set_insert(&collected->offsets, offset, NULL));
     if (!symbol)
         return binaries_check(collected->state->owner);
     return add_once(
         collected, (uintptr_t)symbol,
         (struct code_range){symbol->offset, symbol->size, .name = symbol->raw_name,
                             .encloses_others = around.end - around.start < symbol->size});
+}
+
+struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
+                                 uint64_t offset, uint64_t time)
+{
+    (void)time; // Of JIT code, the names of all times are stored.
+    // The recording names a ksymbol already.
+    if (binary->kind == BINARY_DATA || binary->kind == BINARY_KSYMBOL)
+        return NULL;
+    if (UNLIKELY(binary->id >= collector->binaries.count))
+        TRY_ALLOC(vector_resize(&collector->binaries, binary->id + 1));
+    struct collected_binary *collected = &collector->binaries.items[binary->id];
+    if (LIKELY(is_covered(coverages_find(&collected->regions, offset >> REGION_SHIFT), offset) ||
+               number_set_find(&collected->offsets, offset)))
+        return NULL;
+    collected->state = state_of(binary);
+    return binary->kind == BINARY_JIT ? add_jit_address(collected, offset)
+                                      : add_offset(collected, offset);
 }
 
 static bool was_sampled(const struct collected_binary *collected, const struct code_range *range)
@@ -107,6 +154,10 @@ static void free_places(struct range_places *found)
 
 static struct error *gather_jit_code(struct collected_binary *collected)
 {
+    if (collected->has_exited && !collected->fresh_addresses.count)
+        return NULL;
+    // Asked first, so that the log is read once more after its last word.
+    collected->has_exited = kill((pid_t)collected->state->key.instance, 0) < 0 && errno == ESRCH;
     struct jit_code *jit = collected->state->jit;
     size_t count = 0;
     TRY(jit_code_refresh(jit, &count));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "symbols/file_search.h"
@@ -87,14 +88,25 @@ static struct error *find_own_pid(int32_t pid, long *ret)
     return buffer_check(&status);
 }
 
-// A descriptor that outlives the process, or -1.
-static int hold(struct binary_state *state, const char *path)
+// A descriptor of a file or folder that outlives the process, or -1. Many processes share a /tmp,
+// and each is held once.
+static struct error *hold(struct binaries *binaries, const char *path, int *ret)
 {
-    int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0 || claim_descriptor(state->owner))
-        return fd;
-    close(fd);
-    return -1;
+    *ret = -1;
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return NULL;
+    LOCK_SCOPE(&binaries->lock);
+    VECTOR_FOR_EACH(held, &binaries->held)
+        if (held->device == status.st_dev && held->inode == status.st_ino)
+            *ret = held->fd;
+    if (*ret >= 0 || !claim_descriptor(binaries))
+        return NULL;
+    TRY_ALLOC(vector_push(&binaries->held, (struct held_file){status.st_dev, status.st_ino, fd}));
+    *ret = fd;
+    fd = -1;
+    return NULL;
 }
 
 static struct error *locate_recorded(struct binary_state *state, enum jit_log log, const char *path)
@@ -104,7 +116,7 @@ static struct error *locate_recorded(struct binary_state *state, enum jit_log lo
     if (symfs && snprintf(moved, sizeof moved, "%s%s", symfs, path) < PATH_MAX &&
         access(moved, F_OK) == 0)
         path = moved;
-    return jit_code_locate(state->jit, log, path, -1);
+    return jit_code_locate(state->jit, log, path);
 }
 
 struct error *reach_perf_map(struct binary_state *state)
@@ -119,11 +131,12 @@ struct error *reach_perf_map(struct binary_state *state)
     // The map may not exist yet, so it is its folder that is held.
     char path[96];
     snprintf(path, sizeof path, "/proc/%d/root/tmp", pid);
-    int folder = hold(state, path);
+    int folder = -1;
+    TRY(hold(state->owner, path, &folder));
     if (folder < 0)
         return locate_recorded(state, JIT_PERF_MAP, state->binary.path);
     snprintf(path, sizeof path, "/proc/self/fd/%d/perf-%ld.map", folder, own_pid);
-    return jit_code_locate(state->jit, JIT_PERF_MAP, path, folder);
+    return jit_code_locate(state->jit, JIT_PERF_MAP, path);
 }
 
 struct error *reach_jitdump(struct binary_state *state, const struct mmap_record *mmap)
@@ -131,11 +144,11 @@ struct error *reach_jitdump(struct binary_state *state, const struct mmap_record
     if (jit_code_is_located(state->jit, JIT_DUMP))
         return NULL;
     char path[PATH_MAX];
-    int fd = state->owner->options.is_live && path_through(THROUGH_ROOT, mmap, path)
-                 ? hold(state, path)
-                 : -1;
+    int fd = -1;
+    if (state->owner->options.is_live && path_through(THROUGH_ROOT, mmap, path))
+        TRY(hold(state->owner, path, &fd));
     if (fd < 0)
         return locate_recorded(state, JIT_DUMP, mmap->path);
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return jit_code_locate(state->jit, JIT_DUMP, path, fd);
+    return jit_code_locate(state->jit, JIT_DUMP, path);
 }

@@ -1,11 +1,16 @@
 // Pieces shared by the parsers of kallsyms and of perf maps. They cut their text up in place.
 #pragma once
 
-#include <string.h>
+#include "base/text.h"
 
-#include "base/compiler.h"
+static inline char *skip_blanks(char *text)
+{
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
 
-// Ends the line at `*at` with a NUL, less trailing blanks, and moves on. `*end` must be writable.
+// Ends the line at `*at` with a NUL, trims it, and moves on. `*end` must be writable.
 static inline char *take_line(char **at, char *end)
 {
     char *line = *at;
@@ -15,14 +20,8 @@ static inline char *take_line(char **at, char *end)
     while (stop > line && (stop[-1] == '\r' || stop[-1] == ' ' || stop[-1] == '\t'))
         stop--;
     *stop = 0;
-    return line;
-}
-
-static inline char *skip_blanks(char *text)
-{
-    while (*text == ' ' || *text == '\t')
-        text++;
-    return text;
+    // Some editors put a byte order mark first.
+    return skip_blanks(line[0] == '\xef' && starts_with(line, "\xef\xbb\xbf") ? line + 3 : line);
 }
 
 // Reads a hexadecimal number, with or without "0x", and the blanks that must follow it.

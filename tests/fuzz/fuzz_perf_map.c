@@ -10,7 +10,7 @@ static void read_as_perf_map(const char *path)
     struct jit_code *jit = NULL;
     size_t count = 0;
     FUZZ_REQUIRE(fuzz_succeeded(jit_code_create(&header, false, NULL, &jit)));
-    FUZZ_REQUIRE(fuzz_succeeded(jit_code_locate(jit, JIT_PERF_MAP, path, -1)));
+    FUZZ_REQUIRE(fuzz_succeeded(jit_code_locate(jit, JIT_PERF_MAP, path)));
     FUZZ_REQUIRE(fuzz_succeeded(jit_code_refresh(jit, &count)));
     SCOPED(buffer_free) struct buffer room = {0};
     for (size_t i = 0; i < count; i++) {

@@ -41,7 +41,8 @@ RECIPES = {
     "fp-tenfold.data": Recipe(FRAME_POINTERS, 250),
     "dwarf.data": Recipe(STACK_COPIES, 18),
     "dwarf-z.data": Recipe([*STACK_COPIES, "-z"], 18),
-    "python-dbg.data": Recipe(STACK_COPIES, 10, ("python3.11-dbg", "-c", PYTHON_LOOP)),
+    # Debian's optimized Python, whose debug information is in the package python3.11-dbg.
+    "python.data": Recipe(STACK_COPIES, 10, ("/usr/bin/python3", "-c", PYTHON_LOOP)),
     "own.data": Recipe(FRAME_POINTERS, 25, by_perfmill=True),
 }
 
@@ -134,8 +135,19 @@ def count_samples(recording: Path) -> int:
     return number_after("SAMPLE events:", [PERFMILL, "report", "--stats", "-i", recording])
 
 
-def count_lost(recording: Path) -> int:
-    return number_after("Total Lost Samples:", [PERFMILL, *FLAT_REPORT, "-i", recording])
+@dataclass(frozen=True)
+class Loss:
+    in_rings: int  # What the recorder was too slow to drain.
+    in_all: int  # Some kernels also count samples that never reached a ring.
+
+    def __str__(self) -> str:
+        return f"{self.in_rings:,} lost to full rings ({self.in_all:,} in all)"
+
+
+def count_lost(recording: Path) -> Loss:
+    events = output_of([PERFMILL, "script", "-F", "tid", "--show-lost-events", "-i", recording])
+    return Loss(sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", events))),
+                number_after("Total Lost Samples:", [PERFMILL, *FLAT_REPORT, "-i", recording]))
 
 
 def number_after(label: str, command: Command) -> int:

@@ -55,7 +55,7 @@ def inline(setting: Setting) -> Iterator[Row]:
 
 
 def inline_large(setting: Setting) -> Iterator[Row]:
-    yield same_command(setting, "`script --inline`", ["script", "--inline"], "python-dbg.data", 20)
+    yield same_command(setting, "`script --inline`", ["script", "--inline"], "python.data", 20)
 
 
 def ctf(setting: Setting) -> Iterator[Row]:

@@ -55,8 +55,8 @@ def busy(setting: Setting) -> Iterator[Row]:
     work, peer = "`record -F 25000 -g`, both cores busy", f"{NEW_PERF.name} `-z`"
     yield Row(f"{work}: the recorder's CPU time", f"{our_cpu:.2f} s", f"{peer}: {their_cpu:.2f} s",
               f"{our_cpu / their_cpu:.2f}x as much", (Target("no more", our_cpu <= their_cpu),))
-    yield Row(f"{work}: lost samples", f"{our_lost:,}", f"{peer}: {their_lost:,}", "",
-              (Target("no more", our_lost <= their_lost),))
+    yield Row(f"{work}: lost samples", str(our_lost), f"{peer}: {their_lost}", "",
+              (Target("no more to full rings", our_lost.in_rings <= their_lost.in_rings),))
 
 
 def slowdown(setting: Setting) -> Iterator[Row]:
@@ -92,7 +92,7 @@ def off_cpu(setting: Setting) -> Iterator[Row]:
     alone, with_theirs, with_ours = best_times(
         setting, [[], full_copies, ours(setting.output, "--off-cpu")], workload, 3)
     yield Row("A pipe ping-pong under `record --off-cpu`",
-              f"{with_ours:.2f} s, {count_lost(setting.output):,} lost",
+              f"{with_ours:.2f} s, {count_lost(setting.output)}",
               f"alone: {alone:.2f} s; {NEW_PERF.name} with a stack copy at each switch: "
               f"{with_theirs:.2f} s", f"{with_ours / alone:.2f}x the time")
 

@@ -145,7 +145,8 @@ def test_a_written_recording_is_read_by_all(examples, reader, request, tmp_path)
     assert "of event 'bytes'" in text and "Event count (approx.): 400000" in text
     for children, own, name in [(75, 75, "make_one_large"), (25, 25, "make_many_small"),
                                 (100, 0, "main")]:
-        assert re.search(rf" {children}\.00% +{own}\.00% +(allocations +){{2}}\[\.\] {name}\b", text)
+        row = rf" {children}\.00% +{own}\.00% +(allocations +){{2}}\[\.\] {name}\b"
+        assert re.search(row, text)
 
 
 @pytest.mark.unsanitized

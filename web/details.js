@@ -100,7 +100,7 @@ export class DetailsView {
       "button",
       { class: "item", title: name, click: () => model.change({ chosen: fn }) },
       model.profile.isComparison ? changeCell(model, old, weight) : shareBar(weight, whole),
-      swatch(this.palette.colourOf(fn)),
+      !model.profile.isComparison && swatch(this.palette.colourOf(fn)),
       element("span", { class: "name" }, fitName(name, this.nameRoom)),
       !model.profile.isComparison && weightCell(model, weight),
     );

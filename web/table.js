@@ -14,7 +14,7 @@ import { fitName } from "./names.js";
  * @property {string} title
  * @property {string} width
  * @property {(fn: number) => number | string} value
- * @property {(fn: number) => Node[]} cells
+ * @property {(fn: number) => import("./dom.js").Child[]} cells
  */
 
 const ROW_HEIGHT = 24;
@@ -90,7 +90,7 @@ export class TableView {
         width: "minmax(160px, 1fr)",
         value: (fn) => name[fn],
         cells: (fn) => [
-          swatch(this.palette.colourOf(fn)),
+          !isComparison && swatch(this.palette.colourOf(fn)),
           element("span", { class: "name", title: name[fn] }, fitName(name[fn], this.nameRoom)),
         ],
       },

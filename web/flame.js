@@ -15,8 +15,9 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const ROW_HEIGHT = 19;
 const LABEL_INDENT = 4;
+const BASELINE = 13;
 /** Rows laid out below the screen, so that there is something to scroll to. */
-const ROWS_AHEAD = 60;
+const ROWS_AHEAD = 20;
 /** The graph scrolls after a zoom if fewer than these would be seen. */
 const ROWS_BELOW_ZOOM = 6;
 
@@ -52,8 +53,8 @@ export class FlameView {
     );
   }
 
-  /** @param {number} width @param {number} rowLimit */
-  layOut(width, rowLimit) {
+  layOut() {
+    const { clientWidth: width, clientHeight, scrollTop } = this.element;
     const tree = this.model.boxes();
     const zoomed = tree.find(this.model.state.zoom);
     /** @type {Placed[][]} */
@@ -62,7 +63,8 @@ export class FlameView {
       rows[box.depth] = [{ box, start: 0, x: 0, width }];
     }
     const scale = width / zoomed.size;
-    while (rows.length < Math.max(rowLimit, zoomed.depth + ROWS_AHEAD)) {
+    const bottom = Math.max(scrollTop, zoomed.depth * ROW_HEIGHT) + clientHeight;
+    while (rows.length < bottom / ROW_HEIGHT + ROWS_AHEAD) {
       /** @type {Placed[]} */
       const row = [];
       for (let { box, start } of rows[rows.length - 1]) {
@@ -80,56 +82,75 @@ export class FlameView {
     return zoomed;
   }
 
-  /** @param {Box} box */
-  colourOf({ fn, old, weight }) {
+  /** @returns {(box: Box) => string} */
+  colouring() {
     const { model } = this;
     const matches = model.matches();
-    if (matches) return matches[fn] ? matchColour() : plainColour();
-    if (model.profile.isComparison) return changeColour(model.relativeChange(old, weight));
-    return this.palette.colourOf(fn);
+    const [match, plain] = [matchColour(), plainColour()];
+    if (matches) return ({ fn }) => (matches[fn] ? match : plain);
+    if (model.profile.isComparison)
+      return ({ old, weight }) => changeColour(model.relativeChange(old, weight));
+    /** @type {Map<number, string>} */
+    const known = new Map();
+    return ({ fn }) => {
+      const colour = known.get(fn) ?? this.palette.colourOf(fn);
+      known.set(fn, colour);
+      return colour;
+    };
+  }
+
+  /**
+   * Scrolls to a new zoom, unless it is in plain view.
+   * @param {Box} zoomed
+   */
+  reveal(zoomed) {
+    if (this.shownZoom === String(zoomed.path())) return;
+    this.shownZoom = String(zoomed.path());
+    const y = zoomed.depth * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.element;
+    if (y < scrollTop || y + ROWS_BELOW_ZOOM * ROW_HEIGHT > scrollTop + clientHeight) {
+      this.element.scrollTop = y - clientHeight / 4;
+    }
   }
 
   render() {
-    const { model } = this;
     const { clientWidth: width, clientHeight: height } = this.element;
-    const rowsUpTo = () => Math.ceil((this.element.scrollTop + height) / ROW_HEIGHT);
-    const zoomed = this.layOut(width, rowsUpTo() + ROWS_AHEAD);
+    const zoomed = this.layOut();
     this.extent.style.height = `${Math.max(height, this.rows.length * ROW_HEIGHT)}px`;
-
-    if (this.shownZoom !== String(zoomed.path())) {
-      this.shownZoom = String(zoomed.path());
-      const y = zoomed.depth * ROW_HEIGHT;
-      const { scrollTop } = this.element;
-      if (y < scrollTop || y + ROWS_BELOW_ZOOM * ROW_HEIGHT > scrollTop + height)
-        this.element.scrollTop = y - height / 4;
-    }
+    this.reveal(zoomed);
     this.hover(null);
+    this.paint(prepareCanvas(this.canvas, width, height), zoomed, height);
+  }
 
-    const context = prepareCanvas(this.canvas, width, height);
+  /** @param {CanvasRenderingContext2D} context @param {Box} zoomed @param {number} height */
+  paint(context, zoomed, height) {
+    const { model } = this;
     context.font = `11.5px ${styleValue("--mono")}`;
     const characterWidth = context.measureText("0").width;
     const ink = (context.strokeStyle = styleValue("--text"));
+    const colourOf = this.colouring();
     const cursor = model.boxes().find(this.cursor);
     const top = this.element.scrollTop;
-    const lastRow = Math.min(rowsUpTo(), this.rows.length);
-    for (let row = Math.floor(top / ROW_HEIGHT); row < lastRow; row++) {
+    const rowLimit = Math.min(Math.ceil((top + height) / ROW_HEIGHT), this.rows.length);
+    for (let row = Math.floor(top / ROW_HEIGHT); row < rowLimit; row++) {
       const y = Math.round(row * ROW_HEIGHT - top);
       context.globalAlpha = row < zoomed.depth ? 0.6 : 1;
-      for (const { box, x, width: span } of this.rows[row]) {
-        const filled = span > 2 ? span - 1 : span;
-        context.fillStyle = this.colourOf(box);
-        context.fillRect(x, y, filled, ROW_HEIGHT - 1);
-        const room = Math.floor((span - 2 * LABEL_INDENT) / characterWidth);
-        context.fillStyle = ink;
-        const label = fitName(model.nameOf(box.fn), room);
-        if (label) context.fillText(label, x + LABEL_INDENT, y + 13, span - 2 * LABEL_INDENT);
-        if (box.fn === model.state.chosen && box.fn !== NONE && span > 2) {
+      for (const { box, x, width } of this.rows[row]) {
+        context.fillStyle = colourOf(box);
+        context.fillRect(x, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
+        if (width <= 2) continue;
+        const room = width - 2 * LABEL_INDENT;
+        const label = fitName(model.nameOf(box.fn), Math.floor(room / characterWidth));
+        if (label) {
+          context.fillStyle = ink;
+          context.fillText(label, x + LABEL_INDENT, y + BASELINE, room);
+        }
+        if (box.fn === model.state.chosen && box.fn !== NONE) {
           const line = (context.lineWidth = box === cursor ? 2 : 1);
-          context.strokeRect(x + line / 2, y + line / 2, filled - line, ROW_HEIGHT - 1 - line);
+          context.strokeRect(x + line / 2, y + line / 2, width - 1 - line, ROW_HEIGHT - 1 - line);
         }
       }
     }
-    context.globalAlpha = 1;
   }
 
   /** @param {MouseEvent} event */

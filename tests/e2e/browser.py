@@ -75,6 +75,12 @@ class Browser:
     def click_box(self, row, part):
         self.viewer.use_mouse(self.driver, self.box_point(row, part))
 
+    def scroll_graph(self, rows):
+        actions = self.actions()
+        actions.w3c_actions.wheel_action.scroll(*self.box_point(1, 0.5), 0, rows * ROW_HEIGHT)
+        actions.perform()
+        self.wait_for(f"document.querySelector('#flame').scrollTop === {rows * ROW_HEIGHT}")
+
     def box(self, row, part):
         """The tooltip at that part of a row's width."""
         actions = self.actions()

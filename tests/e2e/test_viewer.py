@@ -87,6 +87,17 @@ def test_the_graph_shows_each_stack_and_zooms(page):
     assert page.box(4, 0.8).startswith("k_copy")
 
 
+def test_a_deep_stack_scrolls_and_reopens_at_its_zoom(browser, convert):
+    path = convert("page.html", [Sample([f"level{depth}" for depth in range(2, 300)])])
+    browser.open(path)
+    browser.scroll_graph(10)
+    assert browser.box(2, 0.5).startswith("level12 ")
+    browser.press(*["DOWN"] * 60, "ENTER")
+    browser.open(path, "#" + browser.driver.current_url.split("#")[1])
+    assert browser.text("#details h2") == "level60"
+    assert 50 < int(re.match(r"level(\d+)", browser.box(1, 0.5))[1]) < 60
+
+
 def test_the_inverted_graph_begins_with_the_sampled_functions(page):
     page.click("[data-key=inverted]")
     assert page.box(1, 0.25) == "malloc app This path 50.0 ms 50.0%"
@@ -359,8 +370,8 @@ def test_svg_carries_any_name_and_says_what_it_omits(browser, convert):
 @pytest.fixture(scope="module")
 def compare(perfmill, tmp_path_factory):
     folder = tmp_path_factory.mktemp("diff")
-    sides = {"before": {"steady": 300, "slower": 100, "gone": 200},
-             "after": {"steady": 310, "slower": 490}}
+    sides = {"before": {"steady.part.0": 300, "slower": 100, "gone": 200},
+             "after": {"steady.part.1": 310, "slower": 490}}
     paths = [write_stacks(folder / side, [Sample(["main", name], time, side, MILLISECOND)
                                           for name in counts for time in range(counts[name])])[1]
              for side, counts in sides.items()]

@@ -40,6 +40,7 @@ struct error *write_differential_svg(const struct comparison *comparison,
     TRY_ALLOC(picture.title);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct compared_side *compared = &comparison->sides[side];
+        graph.tree.names = compared->names;
         TRY(flame_graph_add(&graph, &compared->profile, compared->event, side));
         picture.samples[side] = comparison->whole.sides[side].samples;
     }
@@ -55,6 +56,7 @@ struct error *write_differential_html(const struct comparison *comparison,
     struct measure measures[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct compared_side *compared = &comparison->sides[side];
+        stacks.tree.names = compared->names;
         TRY(page_stacks_add(&stacks, &compared->profile, compared->event, side));
         recordings[side] = compared->recording;
         measures[side] = measure_of(compared);

@@ -78,7 +78,8 @@ static struct flame_function describe_function(struct merger *merger, uint32_t i
 {
     const struct profile_function *function = &merger->profile->functions.items[index];
     struct flame_function shown = {
-        .name = profile_function_name(merger->profile, index),
+        .name = merger->tree->names ? merger->tree->names[index]
+                                    : profile_function_name(merger->profile, index),
         .kind = function->is_kernel ? FLAME_KERNEL : FLAME_USER,
     };
     if (function->binary != PROFILE_NONE)

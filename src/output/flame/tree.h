@@ -58,6 +58,8 @@ struct flame_tree {
     enum flame_detail detail;
     bool has_thread_frames; // A stack's outermost frame is the name of its thread.
     bool is_reversed;       // The innermost frames are next to the root.
+    // NULL, or the names to use for the functions of the profile that is added next.
+    const char *const *names;
 
     VECTOR(struct flame_function) functions;
     VECTOR(struct flame_frame) frames;

@@ -27,7 +27,7 @@ struct rule {
     };
     int16_t return_offset, fp_offset; // From the CFA.
     uint8_t kind;
-    bool is_signal_frame;
+    bool is_planted;  // It is returned to, but no call precedes it: a signal trampoline, say.
     bool is_from_cfi; // Otherwise the caller that it gives must be confirmed.
     // Nothing shows that the code keeps a frame pointer, so only a chain of them is believed.
     bool is_doubtful;

@@ -161,7 +161,7 @@ static struct rule compact_row(const struct architecture *architecture, const st
     struct rule rule = {
         .kind = RULE_GENERAL,
         .is_from_cfi = true,
-        .is_signal_frame = row->is_signal_frame,
+        .is_planted = row->is_signal_frame,
     };
     const struct recovery *cfa = &row->cfa;
     const struct recovery *return_address = &row->registers[row->return_column];

@@ -299,7 +299,7 @@ static ALWAYS_INLINE enum step step_to_caller(struct walk *walk, struct code_pla
 // Whether a return address that was found without call frame information can be one.
 static bool confirm_guess(struct walk *walk, struct code_place place, const struct rule *rule)
 {
-    if (rule->is_signal_frame || rule->kind == RULE_SIGNAL_RETURN)
+    if (rule->is_planted || rule->kind == RULE_SIGNAL_RETURN)
         return true;
     // An interpreter's handlers run in the interpreter's frame, among other code without tables.
     // Amid compiled code, a function without a frame would have its caller skipped.
@@ -356,8 +356,8 @@ static enum step walk_stack(struct walk *walk, struct chain_output *out)
         }
         uint64_t address = *pc;
         step = step_to_caller(walk, place, &rule);
-        // No call precedes a signal trampoline either, so its address too is named as it stands.
-        bool is_trampoline = step == STEP_DONE && walk->arrival.is_exact;
+        // No call precedes a trampoline either, so its address too is named as it stands.
+        bool is_trampoline = rule.is_planted || (step == STEP_DONE && walk->arrival.is_exact);
         bool needs_marker = out->count > 1 && (is_exact || is_trampoline);
         if (UNLIKELY(out->count + needs_marker + 2 > out->capacity)) {
             step = STEP_PAST_COPY;

@@ -24,6 +24,7 @@ static const uint8_t context_order[] = {
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PUSH_RBP "\x55"
 #define MOV_RSP_TO_RBP "\x48\x89\xe5"
+#define MOV_RBX_TO_RSP "\x48\x89\xdc"
 #define RET "\xc3"
 #define SYSCALL "\x0f\x05"
 #define PUSH_FROM_GOT "\xff\x35"
@@ -88,41 +89,6 @@ static struct rule plt_rule(const struct code_site *site)
     return after_pushes(pushes);
 }
 
-static bool sets_up_frame(struct span prologue)
-{
-    // The last two are `lea N(%rsp), %rbp`, as Go has it.
-    return contains(prologue, CODE(MOV_RSP_TO_RBP)) || contains(prologue, CODE("\x48\x8b\xec")) ||
-           contains(prologue, CODE("\x48\x8d\x2c\x24")) ||
-           contains(prologue, CODE("\x48\x8d\x6c\x24")) ||
-           contains(prologue, CODE("\x48\x8d\xac\x24"));
-}
-
-// glibc's clone() leaves out the stretch that both threads run: syscall; test; jl; jz; ret.
-static bool is_return_from_clone(const struct code_site *site)
-{
-    return ends(site->before, CODE(SYSCALL)) && begins(site->after, CODE("\x48\x85\xc0\x7c")) &&
-           contains(site->after, CODE("\x74\x01" RET));
-}
-
-static struct rule guess_rule(const struct code_site *site)
-{
-    if (begins(site->after, CODE("\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL)) ||
-        begins(site->after, CODE("\xb8\x0f\x00\x00\x00" SYSCALL)))
-        return (struct rule){.kind = RULE_SIGNAL_RETURN};
-    if (site->is_exact) {
-        if (site->is_in_plt)
-            return plt_rule(site);
-        if (site->is_function_start || begins(site->after, CODE(RET)) ||
-            begins(site->after, CODE(ENDBR64)) ||
-            begins(site->after, CODE(PUSH_RBP MOV_RSP_TO_RBP)) || is_return_from_clone(site))
-            return after_pushes(0);
-        if (ends(site->before, CODE(PUSH_RBP)) && begins(site->after, CODE(MOV_RSP_TO_RBP)))
-            return after_pushes(1);
-    }
-    bool lacks_frame = site->prologue.size && !sets_up_frame(site->prologue);
-    return (struct rule){.kind = lacks_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER};
-}
-
 // The size of `call *operand` from its opcode on, or 0 if these bytes begin none.
 static size_t indirect_call_size(struct cursor code)
 {
@@ -156,6 +122,46 @@ static struct call call_before(struct span before)
             return (struct call){.kind = CALL_INDIRECT};
     }
     return (struct call){.kind = CALL_NONE};
+}
+
+static bool sets_up_frame(struct span prologue)
+{
+    // The last two are `lea N(%rsp), %rbp`, as Go has it.
+    return contains(prologue, CODE(MOV_RSP_TO_RBP)) || contains(prologue, CODE("\x48\x8b\xec")) ||
+           contains(prologue, CODE("\x48\x8d\x2c\x24")) ||
+           contains(prologue, CODE("\x48\x8d\x6c\x24")) ||
+           contains(prologue, CODE("\x48\x8d\xac\x24"));
+}
+
+// glibc's clone() leaves out the stretch that both threads run: syscall; test; jl; jz; ret.
+static bool is_return_from_clone(const struct code_site *site)
+{
+    return ends(site->before, CODE(SYSCALL)) && begins(site->after, CODE("\x48\x85\xc0\x7c")) &&
+           contains(site->after, CODE("\x74\x01" RET));
+}
+
+static struct rule guess_rule(const struct code_site *site)
+{
+    if (begins(site->after, CODE("\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL)) ||
+        begins(site->after, CODE("\xb8\x0f\x00\x00\x00" SYSCALL)))
+        return (struct rule){.kind = RULE_SIGNAL_RETURN};
+    // What makecontext() leaves beneath a coroutine begins with `mov %rbx, %rsp`.
+    if (!site->is_exact && call_before(site->before).kind == CALL_NONE &&
+        (begins(site->after, CODE(MOV_RBX_TO_RSP)) ||
+         begins(site->after, CODE(ENDBR64 MOV_RBX_TO_RSP))))
+        return (struct rule){.kind = RULE_OUTERMOST, .is_planted = true};
+    if (site->is_exact) {
+        if (site->is_in_plt)
+            return plt_rule(site);
+        if (site->is_function_start || begins(site->after, CODE(RET)) ||
+            begins(site->after, CODE(ENDBR64)) ||
+            begins(site->after, CODE(PUSH_RBP MOV_RSP_TO_RBP)) || is_return_from_clone(site))
+            return after_pushes(0);
+        if (ends(site->before, CODE(PUSH_RBP)) && begins(site->after, CODE(MOV_RSP_TO_RBP)))
+            return after_pushes(1);
+    }
+    bool lacks_frame = site->prologue.size && !sets_up_frame(site->prologue);
+    return (struct rule){.kind = lacks_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER};
 }
 
 static enum step restore_signal_context(const struct stack_copy *stack,

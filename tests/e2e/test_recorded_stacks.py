@@ -112,6 +112,18 @@ def test_names_outlive_the_binary(perfmill, record, workload, tmp_path):
     assert_known_stacks(samples_of(perfmill, path))
 
 
+def test_stacks_beside_the_threads_own(perfmill, record, workload):
+    samples = samples_of(perfmill, record("--", workload, "apart", 100))
+
+    def ends_beneath(function):
+        """The number of frames from there outward, and how they end."""
+        return {(len(sample["stack"]) - sample["stack"].index(function), sample["stack_end"])
+                for sample in samples if function in sample["stack"]}
+
+    assert ends_beneath("coroutine") == {(2, "complete")}
+    assert ends_beneath("handler") == {(3, "cut")}  # The trampoline and the interrupted function.
+
+
 def at_the_bottom(perfmill, path):
     """Of the samples at full depth: whose they are, their stack and how it ends."""
     return [(side, sample["stack"], sample["stack_end"]) for sample in samples_of(perfmill, path)

@@ -1,6 +1,7 @@
 // Spends its time under call stacks that are known beforehand.
 // Usage: known_stacks MODE MILLISECONDS
 //   mixed    main and a thread, with callbacks from libc, the vdso and a signal handler
+//   apart    a coroutine, and a handler on an alternate signal stack
 //   slow     two callers take turns to descend slowly to a great depth
 //   sudden   the same, but the descent takes far less than the time between samples
 #include <pthread.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <ucontext.h>
 
 #define FRAME __attribute__((noinline))
 #define LEVELS 48
@@ -79,6 +81,29 @@ FRAME void *mix(void *unused)
     return unused;
 }
 
+FRAME void coroutine(void)
+{
+    spin(milliseconds * 1000 / 2);
+    sink++;
+}
+
+FRAME int use_other_stacks(void)
+{
+    static char room[256 * 1024];
+    static ucontext_t first, second;
+    getcontext(&second);
+    second.uc_stack = (stack_t){.ss_sp = room, .ss_size = sizeof room};
+    second.uc_link = &first;
+    makecontext(&second, coroutine, 0);
+    swapcontext(&first, &second);
+
+    sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    while (thread_microseconds() < milliseconds * 1000)
+        send_signal();
+    return 0;
+}
+
 FRAME void descend(int levels)
 {
     volatile char room[LEVEL_SIZE];
@@ -120,6 +145,8 @@ int main(int argc, char **argv)
         mix(NULL);
         return pthread_join(thread, NULL);
     }
+    if (strcmp(argv[1], "apart") == 0)
+        return use_other_stacks();
     microseconds_per_level = strcmp(argv[1], "slow") == 0 ? 1000 : 0;
     while (thread_microseconds() < milliseconds * 1000) {
         left_caller();

@@ -27,9 +27,12 @@ def test_is_read_and_rewritten(row, corpus, perfmill, perf_old, perf_new, tmp_pa
 
     ours = sorted(listing.samples(perfmill, path, status=status))
     assert len(ours) >= int(row["samples"])
-    if row["perf_counts_it"] != "neither" and "auxtrace" not in row["traits"]:
-        peer = perf_old if "6.1" in row["perf_counts_it"] else perf_new
-        assert sorted(listing.samples(peer, path, status=None)) == ours
+    if "7.2" in row["perf_counts_it"]:
+        assert sorted(listing.samples(perf_new, path, "--no-itrace")) == ours
+    elif "6.1" in row["perf_counts_it"]:
+        # It adds ":HG" to the name that it makes up for an event.
+        text = listing.script(perf_old, path, "--no-itrace").stdout.replace(":HG:", ":")
+        assert sorted(listing.parse(text)) == ours
 
     perfmill("convert", "-i", path, "-o", rewritten, status=status)
     for reader in perfmill, perf_old, perf_new:

@@ -151,6 +151,15 @@ static void put_feature(const struct header *header, unsigned feature, bool is_f
     case FEATURE_EVENT_DESC:
         put_events(header, out);
         break;
+    case FEATURE_BRANCH_STACK:
+        buffer_text(out, "# contains samples with branch stack\n");
+        break;
+    case FEATURE_AUXTRACE:
+        buffer_text(out, "# contains AUX area data (e.g. instruction trace)\n");
+        break;
+    case FEATURE_STAT:
+        buffer_text(out, "# contains stat data\n");
+        break;
     case FEATURE_PMU_MAPPINGS:
         put_pmus(header, out);
         break;

@@ -20,13 +20,6 @@ static struct description take_description(struct cursor *in, uint32_t attr_size
     return description;
 }
 
-// Generic events keep the names that perf gives them, so that both tools show the same.
-static bool is_generic(const struct event *event)
-{
-    return event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_SOFTWARE ||
-           event->attr.type == PERF_TYPE_HW_CACHE;
-}
-
 // By its ids, or else by its position: old pipes and hiperf give no ids or others.
 static struct event *described_event(struct header *header, struct description *description,
                                      size_t position)
@@ -41,7 +34,7 @@ static struct event *described_event(struct header *header, struct description *
     struct event *event = header->events.items[position];
     bool is_alike = event->attr.type == description->attr.type &&
                     event->attr.config == description->attr.config;
-    return is_alike && (header->is_pipe || !is_generic(event)) ? event : NULL;
+    return is_alike ? event : NULL;
 }
 
 struct error *event_desc_decode(struct header *header, struct cursor *in)
@@ -176,6 +169,13 @@ static const char *find_value(struct span pairs, const char *wanted)
 const char *feature_meta_info(const struct header *header, const char *key)
 {
     return find_value(header->opaque_features[FEATURE_SIMPLEPERF_META_INFO], key);
+}
+
+// Generic events keep the names that perf gives them, so that both tools show the same.
+static bool is_generic(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_SOFTWARE ||
+           event->attr.type == PERF_TYPE_HW_CACHE;
 }
 
 struct error *meta_info_decode(struct header *header, struct cursor *in)

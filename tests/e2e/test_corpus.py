@@ -27,12 +27,16 @@ def test_is_read_and_rewritten(row, corpus, perfmill, perf_old, perf_new, tmp_pa
 
     ours = sorted(listing.samples(perfmill, path, status=status))
     assert len(ours) >= int(row["samples"])
-    if "7.2" in row["perf_counts_it"]:
-        assert sorted(listing.samples(perf_new, path, "--no-itrace")) == ours
-    elif "6.1" in row["perf_counts_it"]:
-        # It adds ":HG" to the name that it makes up for an event.
-        text = listing.script(perf_old, path, "--no-itrace").stdout.replace(":HG:", ":")
-        assert sorted(listing.parse(text)) == ours
+    if row["perf_counts_it"] != "neither":
+        peer = perf_new if "7.2" in row["perf_counts_it"] else perf_old
+        # Unless told not to, perf adds samples that it decodes from AUX data. A pipe's it must.
+        piped_aux = "pipe,auxtrace" in row["traits"]
+        perfs = listing.samples(peer, path, *([] if piped_aux else ["--no-itrace"]))
+        if piped_aux:
+            perfs = [sample for sample in perfs if sample.event == ours[0].event]
+        if "hiperf" in row["traits"]:  # perf gives up on these headers before the event's name.
+            perfs = [sample._replace(event="hw-cpu-cycles") for sample in perfs]
+        assert sorted(perfs) == ours
 
     perfmill("convert", "-i", path, "-o", rewritten, status=status)
     for reader in perfmill, perf_old, perf_new:
@@ -41,7 +45,7 @@ def test_is_read_and_rewritten(row, corpus, perfmill, perf_old, perf_new, tmp_pa
 
 HEADERS = ["linux-perf-data/sleep.compressed2.data", "quipper/perf.data.hybrid_topology",
            "quipper/perf.data.group_desc-4.14", "quipper/perf.data.numatopology-3.2",
-           "quipper/perf.data.weight_struct", "quipper/perf.data.branch_stack_hw_index"]
+           "quipper/perf.data.intel_pt-4.14", "quipper/perf.data.branch_stack_hw_index"]
 
 
 def portable(text):
@@ -85,11 +89,11 @@ def test_skipped_aux_data_is_mentioned(corpus, perfmill):
                                   "perf_with_kernel_symbols_available_true.data"])
 def test_embedded_names_survive_rewriting(name, form, corpus, perfmill, tmp_path):
     def names(path):
-        return perfmill("script", "-i", path, "-F", "ip,sym,symoff,dso").stdout
+        return perfmill("script", "-i", path, "-F", "ip,sym,symoff,dso").stdout.splitlines()
 
     original, once, twice = corpus / "simpleperf" / name, tmp_path / "once", tmp_path / "twice"
     perfmill("convert", "-i", original, "--to", form, "-o", once)
     perfmill("convert", "-i", once, "--to", "perf", "-o", twice)
     wanted = names(original)
-    assert wanted.count("+0x") > 100
+    assert sum("+0x" in line for line in wanted) > 100
     assert names(once) == wanted and names(twice) == wanted

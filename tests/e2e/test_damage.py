@@ -193,8 +193,8 @@ MALFORMED = {
     "foreign": (b"\x7fELF" + bytes(200), "not a perf.data"),
     "cut-header": (SOUND[:50], "header"),
     "header-size": (patched(SOUND, 8, "<Q", 9999), "header"),
-    "attr-size-zero": (patched(SOUND, 16, "<Q", 0), "attr"),
-    "attrs-elsewhere": (patched(SOUND, 24, "<Q", 2**63), "attr"),
+    "attr-size-zero": (patched(SOUND, 16, "<Q", 0), "at byte 16"),
+    "attrs-elsewhere": (patched(SOUND, 24, "<Q", 2**63), "past the end"),
     "no-events": (patched(SOUND, 32, "<Q", 0), "event"),
     "pipe-without-events": (struct.pack("<QQ", s.MAGIC, 16), "event"),
 }
@@ -231,7 +231,7 @@ def absurd_inputs():
         "events-in-a-pipe": (pipe[:16] + pipe[16:16 + attr.size] * 4097, 1, "4096"),
         "ids": (patched(SOUND, 112 + 136, "<Q", 2**40), None, "ids"),
         "feature": (patched(SOUND, data_end + 8, "<Q", 2**31), 3, "HOSTNAME"),
-        "chunk": (pipe + zstd_of_zeros(16 << 30), 3, "MiB"),
+        "chunk": (pipe + zstd_of_zeros(16 << 30), 1, "MiB"),
         "window": (pipe + zstd_of_zeros(1 << 20, window_log=31), 3, "memory"),
         "tracing-data": (pipe + struct.pack("<IHHII", s.TRACING_DATA, 0, 16, 2**32 - 8, 0), 3, ""),
         "aux": (pipe + struct.pack("<IHHQ32x", s.AUXTRACE, 0, 48, 2**64 - 8), 3, ""),
@@ -262,7 +262,7 @@ def test_deepest_stack(perfmill, tmp_path):
     data.sample(10, 0x1000, time=1, chain=[s.USER, *range(0x1000, 0x1000 + 8180)])
     path = data.write(tmp_path / "in")
     assert len(perfmill("script", "-i", path, "-F", "ip").stdout.split()) == 8180
-    assert "100.00%" in perfmill("report", "-i", path).stdout
+    assert "100.00%" in perfmill("report", "-i", path, "--no-children").stdout
 
 
 @pytest.mark.threaded

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
@@ -10,16 +11,19 @@
 #include "cli/record_workload.h"
 #include "cli/terminal.h"
 #include "output/attr_text.h"
+#include "record/output_file.h"
 #include "record/plan.h"
 #include "record/recorder.h"
 
 // So few missed samples are left to the closing line.
 #define FEW_SAMPLES 20
+#define GRACE_MILLISECONDS 2000
 
 struct session {
     struct record_request request;
     struct workload workload;
     int signals; // A signalfd.
+    bool was_interrupted_at_terminal;
 };
 
 static void session_free(struct session *session)
@@ -60,11 +64,13 @@ static struct error *take_over_signals(struct session *session)
     return session->signals < 0 ? error_system(errno, "signalfd") : NULL;
 }
 
-static int next_signal(const struct session *session)
+static int next_signal(struct session *session)
 {
     struct signalfd_siginfo info;
-    ssize_t size = TEMP_FAILURE_RETRY(read(session->signals, &info, sizeof info));
-    return size == sizeof info ? (int)info.ssi_signo : SIGTERM;
+    if (TEMP_FAILURE_RETRY(read(session->signals, &info, sizeof info)) != sizeof info)
+        return SIGTERM;
+    session->was_interrupted_at_terminal |= info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
+    return (int)info.ssi_signo;
 }
 
 static void record_until_end(struct session *session, struct recorder *recorder)
@@ -82,20 +88,30 @@ static void record_until_end(struct session *session, struct recorder *recorder)
     }
 }
 
-// A command that outlasts the recording is ended, and its death by that is no failure. Another
-// interrupt stops the wait for one that will not end.
+// False after `milliseconds` without news, or if the user will wait no longer.
+static bool await_workload(struct session *session, int milliseconds)
+{
+    while (!workload_reap(&session->workload)) {
+        if (poll(&(struct pollfd){session->signals, POLLIN}, 1, milliseconds) == 0)
+            return false;
+        int signal_number = next_signal(session);
+        if (signal_number != SIGCHLD && signal_number != SIGUSR2)
+            return false;
+    }
+    return true;
+}
+
+// A command that outlasts the recording is ended, and its death by that is no failure.
 static int end_workload(struct session *session)
 {
     struct workload *workload = &session->workload;
-    if (workload_reap(workload))
+    // Ctrl-C has reached the command too, which may be cleaning up.
+    if (await_workload(session, session->was_interrupted_at_terminal ? GRACE_MILLISECONDS : 0))
         return workload_exit_status(workload);
     workload_abandon(workload);
-    while (!workload_reap(workload)) {
-        int signal_number = next_signal(session);
-        if (signal_number != SIGCHLD && signal_number != SIGUSR2)
-            return EXIT_DONE;
-    }
-    return workload_died_of(workload, SIGTERM) ? EXIT_DONE : workload_exit_status(workload);
+    if (!await_workload(session, -1) || workload_died_of(workload, SIGTERM))
+        return EXIT_DONE;
+    return workload_exit_status(workload);
 }
 
 static void print_summary(const struct recorder_totals *totals,
@@ -139,7 +155,13 @@ static struct error *record_session(struct session *session, int *status)
 {
     struct record_settings *settings = &session->request.settings;
     OWNED(recorder) *recorder = NULL;
+    // Opening a FIFO waits for its reader, and Ctrl-C must be able to end that.
+    bool may_wait = settings->output.path && output_path_is_stream(settings->output.path);
+    if (!may_wait)
+        TRY(take_over_signals(session));
     TRY(recorder_open(settings, terminal_notifier(), &recorder));
+    if (may_wait)
+        TRY(take_over_signals(session));
     TRY(print_attrs(&session->request));
     TRY(recorder_start(recorder));
     struct error *failure = session->workload.pid ? workload_release(&session->workload) : NULL;
@@ -173,7 +195,6 @@ static struct error *run_record(struct arguments *arguments, int *status)
         TRY(workload_prepare(&session.workload, request->command, writes_stdout));
     if (settings->target.kind == TARGET_COMMAND)
         TRY_ALLOC(vector_push(&settings->target.ids, session.workload.pid));
-    TRY(take_over_signals(&session));
     return record_session(&session, status);
 }
 

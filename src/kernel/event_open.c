@@ -99,7 +99,7 @@ struct error *kernel_abilities_probe(struct kernel_abilities *ret)
     attr.ksymbol = 1;
     ret->reports_symbols = try_on_self(attr) == 0;
     attr.build_id = 1;
-    ret->gives_build_ids = try_on_self(attr) == 0;
+    ret->gives_build_ids = ret->splits_weights = try_on_self(attr) == 0;
     attr.read_format = PERF_FORMAT_LOST;
     ret->counts_losses = try_on_self(attr) == 0;
     return NULL;

@@ -12,7 +12,7 @@ bool event_is_countable(uint32_t type, uint64_t config);
 
 struct kernel_abilities {
     bool samples_kernel; // Otherwise this user sees user space only.
-    bool counts_losses, gives_build_ids, reports_symbols;
+    bool counts_losses, gives_build_ids, splits_weights, reports_symbols;
     uint64_t max_rate;
     int paranoid_level;
 };

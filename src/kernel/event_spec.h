@@ -27,7 +27,7 @@ enum event_role {
     ROLE_ASKED,
     ROLE_TRACKER, // Carries names and mappings, on every CPU and even while the others are off.
     ROLE_WAITS,   // Takes a stack where a thread leaves the CPU.
-    // Stands in for the event before it, with small copies, where threads switch very often.
+    // Stands in for the event before it, with cheaper stacks, where threads switch very often.
     ROLE_BRIEF_WAITS,
 };
 

@@ -1,12 +1,15 @@
 #include <elf.h>
+#include <linux/bpf.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/text.h"
 #include "kernel/snapshot.h"
 #include "kernel/system_files.h"
 
-// kallsyms gives no sizes. A BPF program is taken to reach the next symbol, within this.
-#define LONGEST_BPF_PROGRAM (64 * KIB)
+// The kernel's own limit on the functions of one BPF program.
+#define MOST_BPF_FUNCTIONS 256
 
 static struct build_id build_id_in_notes(const struct buffer *notes)
 {
@@ -59,79 +62,108 @@ static struct error *put_modules(const struct event *event, struct buffer *out)
     return buffer_check(&path);
 }
 
-struct kernel_layout {
-    uint64_t text_start, text_end;
-    VECTOR(struct ksymbol_record) programs; // Their names point into the text of kallsyms.
-};
-
-static void layout_free(struct kernel_layout *layout)
+// A line reads "  01000000-01ffffff : Kernel code". 0 if the addresses are hidden.
+static struct error *read_code_size(uint64_t *ret)
 {
-    vector_free(&layout->programs);
-}
-
-// A line reads "address type name", and then a tab and "[module]" if it is in one.
-static struct error *read_layout(struct buffer *symbols, struct kernel_layout *layout)
-{
+    SCOPED(buffer_free) struct buffer regions = {0};
+    TRY(system_file(&regions, "/proc/iomem"));
     size_t at = 0;
-    for (char *line; (line = system_next_line(symbols, &at));) {
-        char *name = strrchr(line, ' ');
-        if (!name++)
+    *ret = 0;
+    for (char *line; (line = system_next_line(&regions, &at));) {
+        if (!ends_with(line, " : Kernel code"))
             continue;
-        if (strcmp(name, "_text") == 0)
-            layout->text_start = strtoull(line, NULL, 16);
-        else if (strcmp(name, "_etext") == 0)
-            layout->text_end = strtoull(line, NULL, 16);
-        else if (starts_with(name, "bpf_") && ends_with(name, "\t[bpf]"))
-            TRY_ALLOC(vector_push(&layout->programs,
-                                  (struct ksymbol_record){.address = strtoull(line, NULL, 16),
-                                                          .name = strsep(&name, "\t")}));
+        uint64_t first = strtoull(line, &line, 16);
+        uint64_t last = strtoull(line + 1, NULL, 16);
+        *ret = last > first ? last - first + 1 : 0;
     }
     return NULL;
 }
 
-static int compare_programs(const void *a, const void *b)
+// The kernel takes tens of milliseconds to list all its symbols, so this stops as early as it can.
+// `mmap` has its length already, if that is known.
+static void find_text(struct mmap_record *mmap)
 {
-    return COMPARE(((const struct ksymbol_record *)a)->address,
-                   ((const struct ksymbol_record *)b)->address);
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    if (!symbols)
+        return;
+    for (char line[SYSTEM_TEXT_SIZE]; fgets(line, sizeof line, symbols);) {
+        if (ends_with(line, " _text\n")) {
+            mmap->start = mmap->file_offset = strtoull(line, NULL, 16);
+            if (!mmap->start || mmap->length)
+                break;
+        } else if (ends_with(line, " _etext\n")) {
+            mmap->length = strtoull(line, NULL, 16) - mmap->start;
+            break;
+        }
+    }
+    fclose(symbols);
 }
 
-static void put_programs(struct kernel_layout *layout, const struct event *event,
-                         struct buffer *out)
+static int bpf(enum bpf_cmd command, union bpf_attr *request)
 {
-    if (layout->programs.count)
-        qsort(layout->programs.items, layout->programs.count, sizeof(struct ksymbol_record),
-              compare_programs);
-    VECTOR_FOR_EACH(program, &layout->programs) {
-        uint64_t room = program == vector_last(&layout->programs)
-                            ? UINT64_MAX - program->address
-                            : program[1].address - program->address;
+    return (int)syscall(SYS_bpf, command, request, sizeof *request);
+}
+
+static void put_program(uint32_t id, const struct event *event, struct buffer *out)
+{
+    uint64_t addresses[MOST_BPF_FUNCTIONS] = {0};
+    uint32_t lengths[MOST_BPF_FUNCTIONS] = {0};
+    uint8_t tags[MOST_BPF_FUNCTIONS][BPF_TAG_SIZE] = {0};
+    struct bpf_prog_info info = {
+        .nr_jited_ksyms = MOST_BPF_FUNCTIONS,
+        .jited_ksyms = (uintptr_t)addresses,
+        .nr_jited_func_lens = MOST_BPF_FUNCTIONS,
+        .jited_func_lens = (uintptr_t)lengths,
+        .nr_prog_tags = MOST_BPF_FUNCTIONS,
+        .prog_tags = (uintptr_t)tags,
+    };
+    union bpf_attr request;
+    memset(&request, 0, sizeof request);
+    request.prog_id = id;
+    AUTO_CLOSE int fd = bpf(BPF_PROG_GET_FD_BY_ID, &request);
+    request.info.bpf_fd = (uint32_t)fd;
+    request.info.info_len = sizeof info;
+    request.info.info = (uintptr_t)&info;
+    if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
+        return;
+    for (size_t i = 0; i < MOST_BPF_FUNCTIONS && addresses[i] && lengths[i]; i++) {
         size_t start = record_begin(out, PERF_RECORD_KSYMBOL, 0);
-        buffer_u64(out, program->address);
-        buffer_u32(out, (uint32_t)MINIMUM(room, LONGEST_BPF_PROGRAM));
+        buffer_u64(out, addresses[i]);
+        buffer_u32(out, lengths[i]);
         buffer_u16(out, PERF_RECORD_KSYMBOL_TYPE_BPF);
         buffer_u16(out, 0);
-        buffer_append(out, program->name, strlen(program->name) + 1);
+        buffer_text(out, "bpf_prog_");
+        for (size_t byte = 0; byte < BPF_TAG_SIZE; byte++)
+            text_hex(out, tags[i][byte], 2, '0');
+        if (info.name[0])
+            buffer_printf(out, "_%.*s", (int)sizeof info.name, info.name);
+        buffer_u8(out, 0);
         record_end_with_origin(out, start, event, &(struct record_origin){0});
+    }
+}
+
+static void put_programs(const struct event *event, struct buffer *out)
+{
+    union bpf_attr request;
+    memset(&request, 0, sizeof request);
+    while (bpf(BPF_PROG_GET_NEXT_ID, &request) == 0) {
+        request.start_id = request.next_id;
+        put_program(request.next_id, event, out);
     }
 }
 
 struct error *snapshot_kernel(const struct event *event, struct buffer *out)
 {
-    SCOPED(buffer_free) struct buffer symbols = {0};
-    SCOPED(buffer_free) struct buffer notes = {0};
-    SCOPED(layout_free) struct kernel_layout layout = {0};
-    TRY(system_file(&symbols, "/proc/kallsyms"));
-    TRY(system_file(&notes, "/sys/kernel/notes"));
-    TRY(read_layout(&symbols, &layout));
-    if (!layout.text_start || layout.text_end <= layout.text_start)
+    struct mmap_record text = {.path = "[kernel.kallsyms]_text"};
+    TRY(read_code_size(&text.length));
+    find_text(&text);
+    if (!text.start || !text.length)
         return NULL;
-    put_mapping((struct mmap_record){.start = layout.text_start,
-                                     .length = layout.text_end - layout.text_start,
-                                     .file_offset = layout.text_start,
-                                     .build_id = build_id_in_notes(&notes),
-                                     .path = "[kernel.kallsyms]_text"},
-                event, out);
+    SCOPED(buffer_free) struct buffer notes = {0};
+    TRY(system_file(&notes, "/sys/kernel/notes"));
+    text.build_id = build_id_in_notes(&notes);
+    put_mapping(text, event, out);
     TRY(put_modules(event, out));
-    put_programs(&layout, event, out);
+    put_programs(event, out);
     return buffer_check(out);
 }

@@ -69,7 +69,7 @@ struct error *target_check(const struct target *target)
 
 bool target_has_ended(const struct target *target)
 {
-    if (target->kind != TARGET_PROCESSES && target->kind != TARGET_THREADS)
+    if (!target_can_end(target))
         return false;
     VECTOR_FOR_EACH(id, &target->ids) {
         if (is_alive(target, *id))

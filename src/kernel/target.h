@@ -42,6 +42,11 @@ static inline bool target_is_running(const struct target *target)
     return target->kind != TARGET_COMMAND;
 }
 
+static inline bool target_can_end(const struct target *target)
+{
+    return target->kind == TARGET_PROCESSES || target->kind == TARGET_THREADS;
+}
+
 // An error if a named process, thread or CPU is not there.
 MUST_USE struct error *target_check(const struct target *target);
 // Replaces `out` with the threads that the target has now.

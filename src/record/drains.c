@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-// Wait samples on one CPU, each second, above which their stack copies shrink, and below which
+// Wait samples on one CPU, each second, above which their stacks shrink, and below which
 // they are whole again.
 #define STORM_RATE 8000
 #define CALM_RATE 4000

@@ -27,7 +27,7 @@ static struct error *set_aside(const char *path)
         return NULL;
     if (S_ISREG(status.st_mode) && !status.st_size)
         return unlink(path) < 0 ? error_system(errno, "%s: cannot replace it", path) : NULL;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_new("%s: not a regular file", path);
     SCOPED(buffer_free) struct buffer old = {0};
     buffer_printf(&old, "%s.old", path);

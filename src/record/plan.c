@@ -4,6 +4,7 @@
 
 #include "kernel/event_open.h"
 #include "kernel/event_syntax.h"
+#include "kernel/event_terms.h"
 #include "record/annotator.h"
 
 // Enough for the innermost frames, where threads switch too often for whole copies.
@@ -115,7 +116,7 @@ static struct error *choose_modes(struct planner *planner, struct event_spec *ev
     if (event->tracepoint)
         return NULL;
     const char *colon = strrchr(event->name, ':');
-    bool has_modifiers = strchr(event->name, '/') || (colon && attr->precise_ip);
+    bool has_modifiers = strchr(event->name, '/') || (colon && event_is_modifiers(colon + 1));
     event->name =
         arena_printf(&planner->list->arena, "%s%su", event->name, has_modifiers ? "" : ":");
     TRY_ALLOC(event->name);
@@ -173,7 +174,8 @@ static struct error *choose_stacks(const struct planner *planner, struct event_s
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
                                    PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
     }
-    // Recent kernels refuse an ordinary user without this.
+    // Recent kernels refuse an ordinary user without this. Brief waits do without the kernel's
+    // frames, which are the dearest part of a sample.
     attr->exclude_callchain_kernel = attr->exclude_kernel || event->role == ROLE_BRIEF_WAITS;
     return NULL;
 }
@@ -197,6 +199,8 @@ static void choose_fields(const struct planner *planner, struct event_spec *even
     if (event->tracepoint)
         attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CPU;
     attr->sample_type |= sampling->more_fields & (event->role ? PERF_SAMPLE_CPU : UINT64_MAX);
+    if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT && !planner->kernel.splits_weights)
+        attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
     if (event->role == ROLE_ASKED && !attr->branch_sample_type)
         attr->branch_sample_type = sampling->branch_filter;
     if (attr->branch_sample_type)

@@ -152,6 +152,7 @@ struct error *recorder_start(struct recorder *recorder)
         .packers = recorder->packers,
         .output = recorder->output,
         .halt = &recorder->halt,
+        .notifier = recorder->notifier,
     };
     return sequencer_start(surroundings, &recorder->sequencer);
 }
@@ -184,18 +185,22 @@ static void obey(struct recorder *recorder, char *command)
     control_acknowledge(&recorder->control);
 }
 
-// Returns how many milliseconds may pass until the next look.
-static int check_delay(struct recorder *recorder)
+static void end_delay_if_due(struct recorder *recorder)
 {
-    uint64_t now = clock_now(CLOCK_MONOTONIC);
-    if (recorder->delay_ends && now >= recorder->delay_ends) {
+    if (recorder->delay_ends && clock_now(CLOCK_MONOTONIC) >= recorder->delay_ends) {
         recorder->delay_ends = 0;
         switchboard_sample(&recorder->switchboard, NULL, true);
     }
+}
+
+// In milliseconds, or -1 if only a descriptor can bring news.
+static int longest_sleep(const struct recorder *recorder)
+{
     if (!recorder->delay_ends)
-        return TARGET_CHECK_MILLISECONDS;
-    uint64_t left = (recorder->delay_ends - now) / NANOSECONDS_PER_MILLISECOND + 1;
-    return (int)MINIMUM(left, TARGET_CHECK_MILLISECONDS);
+        return target_can_end(&recorder->settings->target) ? TARGET_CHECK_MILLISECONDS : -1;
+    uint64_t now = clock_now(CLOCK_MONOTONIC);
+    uint64_t left = recorder->delay_ends > now ? recorder->delay_ends - now : 0;
+    return (int)MINIMUM(left / NANOSECONDS_PER_MILLISECOND + 1, TARGET_CHECK_MILLISECONDS);
 }
 
 bool recorder_run(struct recorder *recorder, int fd)
@@ -213,10 +218,11 @@ bool recorder_run(struct recorder *recorder, int fd)
             [CONTROL] = {recorder->control.fd, POLLIN},
             [STREAM] = {output_stream_fd(recorder->output), 0}, // Tells when its reader has gone.
         };
-        if (poll(polled, COUNT_OF(polled), check_delay(recorder)) < 0 && errno != EINTR)
+        if (poll(polled, COUNT_OF(polled), longest_sleep(recorder)) < 0 && errno != EINTR)
             return !halt_on_error(&recorder->halt, error_system(errno, "poll"));
         if (polled[HALT].revents || polled[STREAM].revents)
             return false;
+        end_delay_if_due(recorder);
         char command[MAX_CONTROL_COMMAND];
         if (polled[CONTROL].revents && control_read(&recorder->control, command))
             obey(recorder, command);

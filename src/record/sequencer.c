@@ -106,11 +106,14 @@ static struct error *take_batch(struct sequencer *sequencer, struct batch *batch
     return ends_part ? begin_part(sequencer, now) : NULL;
 }
 
-// Reading kallsyms is slow, so it is done here, while the workload already runs.
+// Reading kallsyms can be slow, so it is done here, while the workload already runs.
 static struct error *describe_kernel(const struct sequencer_surroundings *around)
 {
     SCOPED(buffer_free) struct buffer records = {0};
     TRY(snapshot_kernel(around->kernel_event, &records));
+    if (!records.size)
+        notify(around->notifier, "the kernel hides its addresses, so its functions will have no "
+                                 "names; as root, `sysctl kernel.kptr_restrict=1` shows them");
     return annotator_take_records(around->annotator, buffer_span(&records));
 }
 

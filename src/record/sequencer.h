@@ -15,6 +15,7 @@ struct sequencer_surroundings {
     struct packers *packers;
     const struct output *output;
     struct halt *halt;
+    struct notifier *notifier;
 };
 
 struct sequencer;

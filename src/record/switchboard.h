@@ -22,5 +22,5 @@ void switchboard_free(struct switchboard *board);
 void switchboard_track(struct switchboard *board, bool on);
 // All the other events, or the one called `name` with its group. False if there is none.
 bool switchboard_sample(struct switchboard *board, const char *name, bool on);
-// Chooses between small and whole stack copies for the waits that begin on a CPU.
+// Chooses between cheap and whole stacks for the waits that begin on a CPU.
 void switchboard_shrink_waits(struct switchboard *board, unsigned cpu, bool is_brief);

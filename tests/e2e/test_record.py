@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import stat
 import subprocess
@@ -10,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from recorder_support import (folded, functions, in_mount_namespace, let_run, recording, running,
-                              script_lines, summary, wait_until, wrapped)
+from recorder_support import (folded, functions, in_mount_namespace, let_run, recording,
+                              require_root, running, script_lines, summary, wait_until, wrapped)
+from support import absent
 
 FOREVER = 10**6
 STYLES = {"default": [], "frame pointers": ["-g", "-z9"], "raw": ["--call-graph", "dwarf-raw,8192"],
@@ -72,6 +74,19 @@ def test_kernel_samples_are_named_by_perf(perfmill, perf, tmp_path):
     lines = script_lines(perf, tmp_path / "perf.data", "ip,sym,dso", "-G")
     named = [line for line in lines if line[-1] == "([kernel.kallsyms])" and line[1] != "[unknown]"]
     assert len(named) > len(lines) / 2 or "user space only" in stderr
+
+
+def test_bpf_programs_that_are_already_loaded(perfmill, build_program, tmp_path):
+    require_root()
+    with running([build_program("bpf_program.c")], stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE) as loader:
+        if loader.stdout.readline() != "loaded\n":
+            absent("BPF")
+        perfmill("record", "true", cwd=tmp_path)
+        listed = re.findall(r"(\w+) t (bpf_prog_\w+_sample)\t", Path("/proc/kallsyms").read_text())
+    stored = [(f"{r.start:x}", r.text) for r in synthetic.read(tmp_path / "perf.data").records
+              if r.type == synthetic.KSYMBOL and r.text.endswith("_sample")]
+    assert listed and stored == listed
 
 
 def test_children_are_followed_unless_told_not_to(perfmill, split, tmp_path):
@@ -140,6 +155,27 @@ def test_a_signal_finishes_the_file_and_ends_the_command(perfmill, perf_new, spl
         samples, _ = summary(recorder.finish())
     assert not Path(f"/proc/{workload}").exists()
     assert sum(functions(perf_new, tmp_path / "perf.data").values()) == samples > 20
+
+
+def test_ctrl_c_lets_the_command_clean_up(perfmill, tmp_path):
+    master, terminal = pty.openpty()
+    script = "trap 'sleep 0.3; exit 7' INT; echo ready; read line"
+    command = wrapped(perfmill, "env", "--default-signal=INT", "setsid", "--ctty").command(
+        "record", "sh", "-c", script)
+    with running(command, stdin=terminal, stdout=subprocess.PIPE, cwd=tmp_path) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        os.write(master, b"\x03")
+        assert recorder.wait(timeout=60) == 7
+    os.close(master)
+    os.close(terminal)
+    perfmill("report", cwd=tmp_path)
+
+
+def test_a_fifo_is_a_pipe(perfmill, split, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with running(perfmill.command("record", "-o", tmp_path / "fifo", split, 60)) as recorder:
+        assert functions(perfmill, tmp_path / "fifo")["heavy"] > 20
+        assert recorder.wait() == 0
 
 
 @pytest.mark.parametrize("options", [[], ["--no-compress", "--threads"]])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from recorder_support import (functions, let_run, recording, running, summary, wait_until)
+from recorder_support import functions, let_run, recording, running, summary, wait_until
 
 FOREVER = 10**6
 

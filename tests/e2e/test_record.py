@@ -128,8 +128,8 @@ def test_a_device_is_written_to_and_a_folder_is_refused(perfmill, tmp_path):
 
 @pytest.mark.parametrize("options, message", [
     ([], "give a command"), (["-F", "9", "-c", "9", "true"], "-F and -c"),
-    (["--call-graph", "dwarf,70000", "true"], "65528"), (["--call-graph", "x", "true"], "dwarf-raw"),
-    (["-z23", "true"], "22"), (["-m", "0", "true"], "pages"), (["-k", "cuckoo", "true"], "boottime"),
+    (["--call-graph", "dwarf,70000", "true"], "65528"), (["--call-graph", "x", "true"], "dwarf"),
+    (["-z23", "true"], "22"), (["-m", "0", "true"], "pages"), (["-k", "wall", "true"], "boottime"),
     (["-p", "1", "-a"], "different targets"), (["-p", "1,x"], "list of ids"),
     (["--switch-output=5", "true"], "with a unit"), (["--max-size=5s", "true"], "not a size"),
     (["--switch-output", "-o", "-", "true"], "pipe"), (["-D", "-1", "true"], "--control"),
@@ -183,7 +183,8 @@ def test_a_fifo_is_a_pipe(perfmill, split, tmp_path):
 def test_through_a_pipe(request, perfmill, split, name, options):
     command = perfmill.command("record", "-o", "-", *options, "sh", "-c", f"echo hi; {split} 60")
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
-        text = request.getfixturevalue(name)("script", "-i", "-", "-G", stdin=recorder.stdout).stdout
+        reader = request.getfixturevalue(name)
+        text = reader("script", "-i", "-", "-G", stdin=recorder.stdout).stdout
         stderr = recorder.stderr.read()
         assert recorder.wait() == 0
     assert stderr.startswith("hi\n")

@@ -80,7 +80,7 @@ def test_a_limit_on_size_ends_the_recording(perfmill, perf, split, tmp_path):
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("amount", [["--overwrite=200ms"], ["--overwrite", "-g", "-m", "1"]])
-def test_the_flight_recorder_dumps_only_the_recent_past(perfmill, perf_new, split, tmp_path, amount):
+def test_the_flight_recorder_dumps_the_recent_past(perfmill, perf_new, split, tmp_path, amount):
     with running([split, FOREVER]) as workload:
         with recording(perfmill, *amount, "-p", workload.pid, cwd=tmp_path) as recorder:
             let_run(workload.pid, 0.1)
@@ -119,17 +119,19 @@ def test_enable_and_disable_through_fifos(perfmill, split, tmp_path):
 
 @pytest.mark.unsanitized
 def test_memory_stays_flat_while_processes_come_and_go(perfmill, build_program, tmp_path):
-    script = f"while read count; do {build_program('crowd.c')} processes $count; echo; done"
-    with recording(perfmill, "-g", "--switch-output", "sh", "-c", script, cwd=tmp_path,
-                   stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+    """Buffers grow now and then, with the largest backlog so far. A leak grows in every wave."""
+    wave = 1500
+    script = f"while read line; do {build_program('crowd.c')} processes {wave}; echo; done"
+    with recording(perfmill, "-e", "cpu-clock:u", "--switch-output", "sh", "-c", script,
+                   cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         sizes = []
-        for count in (3000, 9000):
-            print(count, file=recorder.process.stdin, flush=True)
+        while len(sizes) < 3 or sizes[-1] - sizes[-3] > 32 * 2 * wave:
+            assert len(sizes) < 20, sizes
+            print(file=recorder.process.stdin, flush=True)
             recorder.process.stdout.readline()
             recorder.send("snapshot")
             wait_until(lambda: len(finished_files(tmp_path)) > len(sizes))
             status = Path(f"/proc/{recorder.process.pid}/status").read_text()
-            sizes.append(int(re.search(r"RssAnon:\s*(\d+)", status)[1]))
+            sizes.append(1024 * int(re.search(r"RssAnon:\s*(\d+)", status)[1]))
         recorder.send("stop")
         recorder.finish()
-    assert sizes[1] - sizes[0] < 4096

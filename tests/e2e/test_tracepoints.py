@@ -53,12 +53,28 @@ def print_each(perfmill, tmp_path, print_formats):
 
 def test_unsafe_formats_give_plain_fields(perfmill, tmp_path):
     formats = [
-        '"%d", 1 / REC->zero', '"%d", 1 % 0', '"%d", 4 / 2 / 4 / (1 - 1)', '"%d", 1 / (u8)256',
+        '"%*.*d", 1, 2, 3', '"%d", sizeof(struct x)', '"%s", __get_str(zero)', '"%d", 1[2]',
         '"%d", REC->absent', '"%s", __print_flags(REC->absent, "|", { 1, "A" })', '"%d %d", 1',
         '"%n", 1', '"%ls", "a"', '"%999999999d", 1', '"%p", __get_dynamic_array(text)',
         '"%s", __print_hex(1, 2)', '"%d", unknown(1)', '"%d", ' + "(" * 9000 + "1" + ")" * 9000,
-        '"%d", ' + "1+" * 9000 + "1", '"open', '"%d", REC->', ""]
+        '"%d", ' + "REC->zero+" * 9000 + "1",
+        '"%d", ' + "1/(" * 40 + "REC->huge" + ")" * 40, '"open', '"%d", REC->', ""]
     assert print_each(perfmill, tmp_path, formats) == [PLAIN] * len(formats)
+
+
+def test_expressions_mean_what_they_do_in_c(perfmill, tmp_path):
+    cases = {
+        '"%d %d %d", 1 / REC->zero, 1 % 0, 1 / (u8)256': "0 0 0",
+        '"%u", REC->huge / (1 << 28) * 2 - 10 - 1': "19",
+        '"%x", REC->huge & (1 | 6) ^ REC->data[2]': "4",
+        '"%d %d %d", !REC->zero, -REC->data[1], (unsigned char)~REC->zero': "1 -2 255",
+        '"%d %d", sizeof(unsigned int), sizeof(REC->data) + sizeof(long)': "4 12",
+        '"%c%c %d", REC->zero ? \'a\' : \'b\', REC->data[0] + 64, 7': "bA 7",
+        '"%s", REC->zero > 0 ? "a" : REC->zero < 0 || REC->huge != 1 ? "b" "c" : "d"': "bc",
+        '"%s", __print_symbolic(REC->data[3], { 1, "a" }, { (gfp_t)2 * 2, "b" }, { -1, 0 })': "b",
+        '"100%% %.*s %pI4\\n", REC->data[0], __get_str(text), REC->data': "100% h 1.2.3.4",
+    }
+    assert print_each(perfmill, tmp_path, list(cases)) == list(cases.values())
 
 
 def test_lengths_from_a_sample_read_only_the_sample(perfmill, tmp_path):

@@ -51,7 +51,7 @@ EVERY_KIND_PRINT = (
     r'"%s %d port=%#x %s [%u %u] %s %s %s %s %s", REC->comm, REC->delta / 2, REC->port, '
     r'REC->reason, REC->pair[0], REC->pair[REC->event], __get_str(path), __get_rel_str(label), '
     r'__print_flags(REC->pid, "|", { 1, "A" }, { (1 << 2), "C" }), REC->low ? "yes" : "no", '
-    r'__print_array(__get_dynamic_array(list), __get_dynamic_array_len(list) / 2, 2)')
+    r'__print_array(__get_dynamic_array(list), __get_rel_dynamic_array_len(label) / 2, 2)')
 EVERY_KIND_STRINGS = b'0xffff0100 : "Start"\n'
 
 

@@ -122,7 +122,7 @@ struct error *field_choice_parse(struct field_choice *choice, const char *text)
     } else if (!*text) {
         return error_usage("no fields were named");
     }
-    struct field_changes changes;
+    struct field_changes changes = {0};
     TRY(parse_list(colon ? colon + 1 : text, &changes));
     for (struct field_changes *kept = choice->of_kind + first; kept < choice->of_kind + end;
          kept++) {

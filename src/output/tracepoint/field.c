@@ -1,6 +1,7 @@
 #include "output/tracepoint/field.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -20,19 +21,34 @@ static bool read_property(const char *properties, const char *label, uint16_t *r
     return *end == ';' && value <= UINT16_MAX;
 }
 
-// Where the number of elements is not given, the type's name has to tell their size.
-static size_t size_by_name(const char *type, unsigned long_size)
+static size_t size_of_word(const char *word, size_t length)
 {
-    static const struct {
-        const char *word;
-        uint8_t size;
-    } sizes[] = {{"char", 1}, {"8", 1},  {"short", 2},    {"16", 2},
-                 {"32", 4},   {"64", 8}, {"long long", 8}};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        if (strstr(type, sizes[i].word))
-            return sizes[i].size;
+    static const char *const words_by_size[] = {
+        [1] = " char u8 s8 uint8_t int8_t ",
+        [2] = " short u16 s16 be16 le16 uint16_t int16_t ",
+        [4] = " int u32 s32 be32 le32 uint32_t int32_t pid_t ",
+        [8] = " u64 s64 be64 le64 uint64_t int64_t "};
+    char spaced[16];
+    if (snprintf(spaced, sizeof spaced, " %.*s ", (int)length, word) >= (int)sizeof spaced)
+        return 0;
+    for (size_t size = 1; size < COUNT_OF(words_by_size); size *= 2) {
+        if (strstr(words_by_size[size], spaced))
+            return size;
     }
-    return strstr(type, "long") || strchr(type, '*') ? long_size : strstr(type, "int") ? 4 : 1;
+    return 0;
+}
+
+size_t size_of_type(const char *type, unsigned long_size)
+{
+    if (strchr(type, '*') || strstr(type, "long"))
+        return strstr(type, "long long") && !strchr(type, '*') ? 8 : long_size;
+    size_t size = 0;
+    for (const char *word = type; !size && *(word += strspn(word, " _[]"));) {
+        size_t length = strcspn(word, " [");
+        size = size_of_word(word, length);
+        word += length;
+    }
+    return size;
 }
 
 // Cuts "char comm[16]" or "__data_loc char[] name" down to the type, and returns the name.
@@ -81,7 +97,7 @@ bool field_parse(char *line, unsigned long_size, struct tracepoint_field *ret)
         return false;
     size_t element_size = !ret->is_array && ret->place == FIELD_INLINE ? ret->size
                           : count && ret->size % count == 0            ? ret->size / count
-                                                            : size_by_name(type, long_size);
+                                                            : size_of_type(type, long_size);
     ret->is_array |= ret->place != FIELD_INLINE || !is_number_size(element_size);
     ret->element_size = is_number_size(element_size) ? element_size : 1;
     ret->is_address = strchr(type, '*') || strstr(type, "long");

@@ -26,6 +26,9 @@ struct tracepoint_field {
 // `ret->name` points into the line. False if the line is malformed.
 MUST_USE bool field_parse(char *line, unsigned long_size, struct tracepoint_field *ret);
 
+// Of a C type that the kernel names, such as "unsigned short" or "__u32"; 0 if it is not known.
+size_t size_of_type(const char *type, unsigned long_size);
+
 // The bytes of the field's value. It has failed, and is empty, if they lie outside the sample.
 struct cursor field_bytes(const struct tracepoint_field *field, struct span raw);
 // The next element, with its sign extended. 0 past the end.

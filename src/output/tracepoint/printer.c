@@ -1,25 +1,23 @@
 #include "output/tracepoint/printer.h"
 
-#include <event-parse.h>
-
 #include "base/parallel.h"
 #include "base/text.h"
-#include "output/tracepoint/print_guard.h"
-#include "output/tracepoint/print_syntax.h"
+#include "output/tracepoint/print_format.h"
 
-#define SAMPLE_COPY_SIZE (MAX_RECORD_SIZE + PRINT_GUARD_SLACK)
+#define SAMPLE_COPY_SIZE (MAX_RECORD_SIZE + PRINT_TREE_SLACK)
 
 struct parsed_format {
-    bool is_tried, is_usable;
-    struct print_guard guard;
+    bool is_tried, needs_contents;
+    struct tep_event *event; // NULL if the format cannot be used.
 };
 
 // One worker's libtraceevent.
 struct session {
     struct tep_handle *handle;
     struct trace_seq text;
-    struct parsed_format *formats; // By event index.
-    uint8_t *sample_copy;          // Aligned, and all zeros past the sample being printed.
+    VECTOR(struct parsed_format) formats; // By event index.
+    struct arena trees;
+    uint8_t *sample_copy; // Aligned, and all zeros past the sample being printed.
     const struct resolved_sample *sample;
     struct buffer scratch;
 };
@@ -35,10 +33,17 @@ static void session_destroy(struct session *session)
 {
     if (!session)
         return;
+    VECTOR_FOR_EACH(format, &session->formats) {
+        // libtraceevent must not free the trees that it was lent.
+        struct tep_print_arg *argument = format->event ? format->event->print_fmt.args : NULL;
+        for (; argument; argument = argument->next)
+            argument->type = TEP_PRINT_NULL;
+    }
     if (session->handle)
         tep_free(session->handle);
     trace_seq_destroy(&session->text);
-    free(session->formats);
+    vector_free(&session->formats);
+    arena_free(&session->trees);
     free(session->sample_copy);
     buffer_free(&session->scratch);
     free(session);
@@ -62,9 +67,9 @@ static struct error *session_create(const struct tracepoints *tracepoints, struc
     TRY_ALLOC(session);
     trace_seq_init(&session->text);
     session->handle = tep_alloc();
-    session->formats = calloc(tracepoints->of_event.count, sizeof *session->formats);
     session->sample_copy = calloc(1, SAMPLE_COPY_SIZE);
-    TRY_ALLOC(session->text.buffer && session->handle && session->formats && session->sample_copy);
+    TRY_ALLOC(session->text.buffer && session->handle && session->sample_copy);
+    TRY_ALLOC(vector_resize(&session->formats, tracepoints->of_event.count));
     tep_set_long_size(session->handle, tracepoints->long_size);
     tep_set_file_bigendian(session->handle,
                            tracepoints->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
@@ -81,61 +86,62 @@ static struct error *session_create(const struct tracepoints *tracepoints, struc
     return NULL;
 }
 
-static void declare_field(struct buffer *out, const struct tracepoint_field *field)
+// The event that libtraceevent parses has the event's index as its ID, and a 0 for each argument.
+static void write_stand_in(struct buffer *out, const struct print_format *format, unsigned index)
 {
-    unsigned bits = 8U * field->element_size;
-    if (field->place != FIELD_INLINE)
-        buffer_printf(out, "\tfield:%s u%u[] %s;",
-                      field->place == FIELD_DATA_LOC ? "__data_loc" : "__rel_loc", bits,
-                      field->name);
-    else if (field->is_array)
-        buffer_printf(out, "\tfield:u%u %s[%u];", bits, field->name,
-                      field->size % field->element_size ? 0 : field->size / field->element_size);
-    else
-        buffer_printf(out, "\tfield:u%u %s;", bits, field->name);
-    buffer_printf(out, "\toffset:%u;\tsize:%u;\tsigned:%d;\n", field->offset, field->size,
-                  field->is_signed);
+    out->size = 0;
+    buffer_printf(out,
+                  "name: event\nID: %u\nformat:\n"
+                  "\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n\nprint fmt: \"%s\"",
+                  index, (const char *)format->string.bytes);
+    for (size_t i = 0; i < format->arguments.count; i++)
+        buffer_text(out, ", 0");
+    buffer_char(out, '\n');
 }
 
-// The format is written afresh, so that libtraceevent sees only declarations that were understood.
-// Its ID becomes the event's index.
-static bool write_format(struct buffer *out, const struct tracepoint *tracepoint, unsigned index)
+// Puts the real arguments in the places of the zeros. False if they do not match.
+static bool lend_arguments(struct tep_event *event, const struct print_format *format)
 {
-    buffer_printf(out, "name: event\nID: %u\nformat:\n", index);
-    declare_field(out,
-                  &(struct tracepoint_field){.name = "common_type", .size = 2, .element_size = 2});
-    buffer_char(out, '\n');
-    for (size_t i = 0; i < tracepoint->field_count; i++) {
-        if (!strchr(tracepoint->fields[i].name, '.'))
-            declare_field(out, &tracepoint->fields[i]);
+    size_t count = 0;
+    for (const struct tep_print_arg *zero = event->print_fmt.args; zero; zero = zero->next)
+        count++;
+    if (count != format->arguments.count || (event->flags & TEP_EVENT_FL_FAILED))
+        return false;
+    struct tep_print_arg *place = event->print_fmt.args;
+    VECTOR_FOR_EACH(argument, &format->arguments) {
+        struct tep_print_arg *next = place->next;
+        free(place->atom.atom);
+        *place = *argument;
+        place->next = next;
+        place = next;
     }
-    buffer_text(out, "\nprint fmt:");
-    bool is_sound = print_syntax_copy(tracepoint, out);
-    buffer_char(out, '\n');
-    return is_sound;
+    return true;
 }
 
 static struct error *parse_format(struct tracepoint_printer *printer, struct session *session,
                                   const struct tracepoint *tracepoint, unsigned index)
 {
-    struct parsed_format *parsed = &session->formats[index];
+    struct parsed_format *parsed = &session->formats.items[index];
     parsed->is_tried = true;
-    struct buffer *text = &session->scratch;
-    text->size = 0;
-    bool is_sound = write_format(text, tracepoint, index);
-    TRY(buffer_check(text));
-    if (!is_sound)
+    SCOPED(print_format_free) struct print_format format = {0};
+    TRY(print_format_parse(tracepoint, printer->tracepoints->long_size, &session->trees, &format));
+    if (!format.is_usable)
         return NULL;
+    struct buffer *text = &session->scratch;
+    write_stand_in(text, &format, index);
+    TRY(buffer_check(text));
     LOCK_SCOPE(&printer->parsing);
     struct tep_event *event = NULL;
     enum tep_errno result =
         tep_parse_format(session->handle, &event, (const char *)text->bytes, text->size, "system");
     TRY_ALLOC(result != TEP_ERRNO__MEM_ALLOC_FAILED);
-    parsed->is_usable = result == TEP_ERRNO__SUCCESS && print_guard_apply(event, &parsed->guard);
+    if (result == TEP_ERRNO__SUCCESS && lend_arguments(event, &format))
+        parsed->event = event;
+    parsed->needs_contents = format.needs_contents;
     return NULL;
 }
 
-static bool holds_all_fields(const struct tracepoint *tracepoint, const struct print_guard *guard,
+static bool holds_all_fields(const struct tracepoint *tracepoint, bool needs_contents,
                              struct span raw)
 {
     if (raw.size < MAXIMUM(tracepoint->fixed_size, sizeof(uint16_t)) || raw.size > MAX_RECORD_SIZE)
@@ -144,7 +150,7 @@ static bool holds_all_fields(const struct tracepoint *tracepoint, const struct p
         if (tracepoint->fields[i].place == FIELD_INLINE)
             continue;
         struct cursor bytes = field_bytes(&tracepoint->fields[i], raw);
-        if (bytes.failed || (guard->needs_contents && !cursor_left(&bytes)))
+        if (bytes.failed || (needs_contents && !cursor_left(&bytes)))
             return false;
     }
     return true;
@@ -197,10 +203,10 @@ struct error *tracepoint_print(struct tracepoint_printer *printer, unsigned work
     if (!printer->sessions[worker])
         TRY(session_create(printer->tracepoints, &printer->sessions[worker]));
     struct session *session = printer->sessions[worker];
-    const struct parsed_format *parsed = &session->formats[event->index];
+    const struct parsed_format *parsed = &session->formats.items[event->index];
     if (!parsed->is_tried)
         TRY(parse_format(printer, session, tracepoint, event->index));
-    if (parsed->is_usable && holds_all_fields(tracepoint, &parsed->guard, sample->sample.raw))
+    if (parsed->event && holds_all_fields(tracepoint, parsed->needs_contents, sample->sample.raw))
         return print_by_format(printer->tracepoints, session, sample, out);
     return print_fields(&session->scratch, tracepoint, sample->sample.raw, out);
 }

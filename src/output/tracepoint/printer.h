@@ -1,7 +1,7 @@
 // A tracepoint's sample as text, in the words of its print format.
 //
 // libtraceevent does the printing. It is not thread-safe, so each worker has a handle of its own
-// and parses under a lock; and it checks no bounds, so formats and samples are checked first.
+// and parses under a lock; and it checks no bounds, so it is given only vetted trees and samples.
 // What cannot be shown to be safe is printed as `name=value` for each field.
 #pragma once
 

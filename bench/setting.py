@@ -31,6 +31,7 @@ class Recipe:
     options: list[str]
     seconds: int
     workload: Command = (WORKLOAD,)  # It gets the seconds as its last argument.
+    source: str = ""  # Of a program to compile and run instead.
     by_perfmill: bool = False  # Otherwise by the system's perf.
 
 
@@ -43,6 +44,7 @@ RECIPES = {
     "dwarf-z.data": Recipe([*STACK_COPIES, "-z"], 18),
     # Debian's optimized Python, whose debug information is in the package python3.11-dbg.
     "python.data": Recipe(STACK_COPIES, 10, ("/usr/bin/python3", "-c", PYTHON_LOOP)),
+    "templates.data": Recipe(STACK_COPIES, 10, source="templates.cpp"),
     "own.data": Recipe(FRAME_POINTERS, 25, by_perfmill=True),
 }
 
@@ -94,12 +96,13 @@ class Setting:
         self.recordings.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".part")
         partial.unlink(missing_ok=True)
+        workload = [self.program(recipe.source)] if recipe.source else recipe.workload
         is_pipe = path.suffix == ".pipe"
         recorder: Command = ([PERFMILL, "record"] if recipe.by_perfmill
                              else OLD_PERF.command("record", "-N"))
         with open(partial if is_pipe else os.devnull, "wb") as stdout, running(
                 [*recorder, *recipe.options, "-o", "-" if is_pipe else partial, "--",
-                 *recipe.workload, seconds], stdout=stdout):
+                 *workload, seconds], stdout=stdout):
             pass
         partial.rename(path)
         os.sync()  # Or the kernel would be writing it out during a measurement.
@@ -124,10 +127,12 @@ class Setting:
             shutil.rmtree(self.output)
         self.output.unlink(missing_ok=True)
 
-    def program(self, name: str) -> Path:
-        """Compiles a file of bench/programs."""
-        path = self.scratch / name
-        output_of(["cc", "-O2", "-static", HERE / "programs" / f"{name}.c", "-o", path])
+    def program(self, source: str) -> Path:
+        """Compiles a file of bench/programs. It is kept, since a recording may need it."""
+        path = self.recordings / Path(source).stem
+        compiler = ["c++", "-g"] if source.endswith(".cpp") else ["cc", "-static"]
+        if not path.exists():
+            output_of([*compiler, "-O2", HERE / "programs" / source, "-o", path])
         return path
 
 

@@ -54,7 +54,11 @@ def inline(setting: Setting) -> Iterator[Row]:
     yield same_command(setting, "`script --inline`", ["script", "--inline"], "dwarf.data", 5)
 
 
-def inline_large(setting: Setting) -> Iterator[Row]:
+def inline_cpp(setting: Setting) -> Iterator[Row]:
+    yield same_command(setting, "`script --inline`", ["script", "--inline"], "templates.data", 20)
+
+
+def inline_python(setting: Setting) -> Iterator[Row]:
     yield same_command(setting, "`script --inline`", ["script", "--inline"], "python.data", 20)
 
 

@@ -86,7 +86,7 @@ def size(setting: Setting) -> Iterator[Row]:
 def off_cpu(setting: Setting) -> Iterator[Row]:
     """On one CPU, where switches come fastest and the time does not depend on placement."""
     workload: Command = ["taskset", "-c", str(min(os.sched_getaffinity(0))),
-                         setting.program("ping_pong"), setting.scaled(200_000)]
+                         setting.program("ping_pong.c"), setting.scaled(200_000)]
     full_copies = theirs(Path(os.devnull), "-e", "context-switches", "-c", "1", "--call-graph",
                          "dwarf", "--switch-events")
     alone, with_theirs, with_ours = best_times(
@@ -98,7 +98,7 @@ def off_cpu(setting: Setting) -> Iterator[Row]:
 
 
 def churn(setting: Setting) -> Iterator[Row]:
-    program = setting.program("short_processes")
+    program = setting.program("short_processes.c")
     counts = [setting.scaled(20_000), setting.scaled(100_000)]
     few, many = (setting.measure_output([*ours(setting.output), program, count]).megabytes
                  for count in counts)

@@ -6,9 +6,11 @@ set(version_script ${PROJECT_SOURCE_DIR}/src/api/perfmill.map)
 add_library(libperfmill SHARED ${api_sources})
 target_include_directories(libperfmill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(libperfmill PRIVATE core)
+target_link_options(libperfmill PRIVATE LINKER:--version-script=${version_script})
 # A sanitizer's run-time library is in the program, so its functions stay undefined here.
-target_link_options(libperfmill PRIVATE LINKER:--version-script=${version_script}
-                    $<$<NOT:$<BOOL:${PERFMILL_SANITIZE}>>:LINKER:--no-undefined>)
+if(NOT PERFMILL_SANITIZE)
+  target_link_options(libperfmill PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(libperfmill PROPERTIES
   OUTPUT_NAME perfmill EXPORT_NAME perfmill VERSION ${PROJECT_VERSION} SOVERSION 0
   LINK_DEPENDS ${version_script})

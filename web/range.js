@@ -18,7 +18,9 @@ export class RangePicker {
     /** @type {{x: number, anchor: number, hasMoved: boolean} | null} */
     this.drag = null;
     surface.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0 || !this.isOver(event)) return;
+      // Some systems lay the scroll bar over the graphs.
+      const isOnScrollBar = event.target instanceof Element && event.target.matches(".list");
+      if (event.button !== 0 || isOnScrollBar || !this.isOver(event)) return;
       surface.setPointerCapture(event.pointerId);
       const anchor = this.oppositeEdge(event) ?? this.slotAt(event.clientX);
       this.drag = { x: event.clientX, anchor, hasMoved: false };

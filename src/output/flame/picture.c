@@ -134,7 +134,7 @@ static void put_label(struct painter *painter, double x, double width, unsigned 
         return;
     size_t size = 0;
     size_t last = 0;
-    for (size_t count = 0; size < name.size && count < (size_t)room; count++) {
+    for (size_t count = 0; size < name.size && (double)count + 1 <= room; count++) {
         last = size;
         size += MAXIMUM(utf8_length(name.bytes + size, name.size - size), 1);
     }

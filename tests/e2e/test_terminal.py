@@ -1,0 +1,103 @@
+"""`report` and `diff` at a terminal: width, colour and the pager."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+
+import pytest
+
+from naming import PID, tool
+from reports import Stacks, report
+
+COLOUR = re.compile(r"\x1b\[\d*m")
+RED, GREEN = "\x1b[31m", "\x1b[32m"
+LONG_NAME = "function_" + "with_a_long_name_" * 10
+
+
+@pytest.fixture(scope="module")
+def recording(build_program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("terminal")
+    binary = folder / "a-program-whose-own-name-is-rather-long"
+    tool("objcopy", "--redefine-sym", f"heavy={LONG_NAME}", build_program("split.c"), binary)
+    stacks = Stacks(binary)
+    stacks.data.comm(PID, "größe", time=5)
+    stacks.add([LONG_NAME, "work", "main"], 988).add("light main", 10).add("work main", 2)
+    return stacks.write(folder / "long.data")
+
+
+def at_terminal(program, *arguments, columns=80, status=0, **variables):
+    """What appears on the screen."""
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("NO_COLOR", "LESS", "COLUMNS")}
+    environment.update({"TERM": "xterm", "PAGER": "", **variables})
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    with subprocess.Popen(program.command(*arguments), stdin=subprocess.DEVNULL, stdout=terminal,
+                          stderr=subprocess.PIPE, env=environment) as process:
+        os.close(terminal)
+        text = b""
+        with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as file:
+            while more := file.read(65536):
+                text += more
+        errors = process.stderr.read()
+    assert process.returncode == status, errors
+    return text.decode().replace("\r\n", "\n")
+
+
+@pytest.mark.parametrize("columns", [40, 80, 120])
+def test_report_fits_the_width(columns, perfmill, recording):
+    text = COLOUR.sub("", at_terminal(perfmill, "report", "-i", recording, columns=columns))
+    assert max(map(len, text.splitlines())) == columns
+    if columns >= 80:
+        assert re.search(r"98.80%  größe +a-program\S*\.{3}  \[\.] function_with\w+\.{3}\n", text)
+
+
+def test_nothing_is_cut_needlessly(perfmill, recording):
+    assert LONG_NAME in at_terminal(perfmill, "report", "-i", recording, "-g", "none", columns=300)
+    assert LONG_NAME in at_terminal(perfmill, "report", "-i", recording, "-g", "none", "-t", ",")
+
+
+def test_hot_rows_are_coloured(perfmill, recording):
+    text = at_terminal(perfmill, "report", "-i", recording, "--no-children", "-g", "none")
+    hot, warm, cold = (line for line in text.splitlines() if "%" in line)
+    assert RED + " 98.80%" in hot and GREEN + "  1.00%" in warm and "\x1b" not in cold
+
+
+@pytest.mark.parametrize("options, variables", [
+    ((), {"NO_COLOR": "1"}), ((), {"TERM": "dumb"}), (("--stdio-color", "never"), {})])
+def test_colour_can_be_turned_off(options, variables, perfmill, recording):
+    text = at_terminal(perfmill, "report", "-i", recording, *options, **variables)
+    assert "98.80%" in text and "\x1b" not in text
+
+
+def test_piped_output_is_plain(perfmill, recording):
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "40", "PAGER": "echo paged"}
+    text = report(perfmill, recording, env=environment)
+    assert LONG_NAME in text and "\x1b" not in text and "paged" not in text
+    coloured = report(perfmill, recording, "--stdio-color")
+    assert RED in coloured and COLOUR.sub("", coloured) == text
+
+
+def test_the_pager(perfmill, recording):
+    def show(*options, **variables):
+        return at_terminal(perfmill, "report", "-i", recording, *options, **variables)
+
+    plain = show()
+    assert show(PAGER='sleep 0.1; echo "$LESS"; cat') == "FRX\n" + plain
+    assert show(PAGER='echo "$LESS"', LESS="S") == "S\n"
+    assert show("--no-pager", PAGER="echo paged") == plain
+    assert show(PAGER="/absent/pager") == plain
+    assert show("--stats", PAGER="echo paged") == "paged\n"
+
+
+def test_diff(perfmill, recording, build_program, tmp_path):
+    old = Stacks(build_program("split.c")).add("light main", 500).write(tmp_path / "old.data")
+    text = at_terminal(perfmill, "diff", old, recording, "--fail-above", "5", status=4, PAGER="cat")
+    rows = [line for line in text.splitlines() if line and not line.startswith("#")]
+    assert max(len(COLOUR.sub("", row)) for row in rows) == 80
+    assert rows[0].startswith(RED) and "grew" in rows[0] and rows[1].startswith(GREEN)

@@ -7,6 +7,7 @@
 #define MAX_ALIASES 1024
 // How far back to look for a function that encloses smaller ones.
 #define MAX_ENCLOSED 16
+#define SIGNPOST_SPACING 8
 
 static bool starts_before(const struct table_entry *a, const struct table_entry *b)
 {
@@ -19,6 +20,9 @@ struct error *symbol_table_finish(struct symbol_table *table)
     struct table_entry *entries = table->entries.items;
     size_t count = table->entries.count;
     TRY_ALLOC(sort_entries(entries, count));
+    TRY_ALLOC(vector_resize(&table->signposts, (count + SIGNPOST_SPACING - 1) / SIGNPOST_SPACING));
+    for (size_t i = 0; i < table->signposts.count; i++)
+        table->signposts.items[i] = entries[i * SIGNPOST_SPACING].address;
     uint64_t next_start = UINT64_MAX;
     for (size_t i = count; i-- > 0;) {
         struct table_entry *entry = &entries[i];
@@ -26,7 +30,6 @@ struct error *symbol_table_finish(struct symbol_table *table)
         bool has_alias = next && next->address == entry->address;
         if (next && !has_alias)
             next_start = next->address;
-        entry->choice = 0;
         if (!entry->is_open)
             continue;
         // As in perf, of several aliases without a size only the last is given one.
@@ -41,6 +44,7 @@ struct error *symbol_table_finish(struct symbol_table *table)
 void symbol_table_free(struct symbol_table *table)
 {
     vector_free(&table->entries);
+    vector_free(&table->signposts);
 }
 
 static int standing(const struct table_entry *entry)
@@ -86,15 +90,17 @@ static struct error *choose_alias(struct symbol_table *table, struct table_entry
 // How many entries start at or before the address.
 static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = table->entries.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (table->entries.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const uint64_t *signposts = table->signposts.items;
+    if (!table->signposts.count)
+        return 0;
+    size_t post = 0;
+    for (size_t left = table->signposts.count; left > 1; left -= left / 2)
+        post += signposts[post + left / 2] <= address ? left / 2 : 0;
+    size_t first = post * SIGNPOST_SPACING;
+    size_t count = first;
+    for (size_t i = first; i < MINIMUM(first + SIGNPOST_SPACING, table->entries.count); i++)
+        count += table->entries.items[i].address <= address;
+    return count;
 }
 
 struct error *symbol_table_find(struct symbol_table *table, uint64_t address,

@@ -25,6 +25,8 @@ struct table_entry {
 
 struct symbol_table {
     VECTOR(struct table_entry) entries;
+    VECTOR(uint64_t)
+        signposts;     // The addresses of evenly spaced entries, few enough to stay cached.
     bool keep_mangled; // Which of several aliases wins depends on the names that are shown.
 };
 
@@ -35,7 +37,7 @@ static inline MUST_USE struct error *symbol_table_add(struct symbol_table *table
     return NULL;
 }
 
-// Call it after adding and before searching. More may be added, if it is then called again.
+// Call it once, after adding and before searching.
 MUST_USE struct error *symbol_table_finish(struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 

@@ -33,6 +33,9 @@ static inline bool binary_is_kernel(const struct binary *binary)
     return binary->kind >= BINARY_KERNEL;
 }
 
+// A longer name is cut.
+#define MAX_NAME_SIZE (32 * KIB)
+
 // A function. Within a binary, one function has one `struct symbol`.
 struct symbol {
     uint64_t offset, size; // Both 0 for an inlined function.

@@ -6,9 +6,6 @@
 #include "symbols/binary.h"
 #include "symbols/range_index.h"
 
-// A longer name is cut.
-#define MAX_NAME_SIZE (32 * KIB)
-
 // A source line, which lasts until the next.
 struct code_line {
     uint32_t offset; // From the start of the range.

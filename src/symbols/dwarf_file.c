@@ -93,6 +93,7 @@ struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret)
     memcpy(bytes, &headers, sizeof headers);
     ret->elf = elf_memory((char *)bytes, size);
     ret->bytes = MOVE(bytes);
+    ret->size = size;
     TRY_ALLOC(ret->elf);
     ret->dwarf = dwarf_begin_elf(ret->elf, DWARF_C_READ, NULL);
     return NULL;

@@ -14,6 +14,7 @@ struct dwarf_file {
     Dwarf *dwarf; // NULL if the image has no usable DWARF.
     Elf *elf;
     uint8_t *bytes;
+    size_t size;
 };
 
 MUST_USE struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret);

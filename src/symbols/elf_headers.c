@@ -3,7 +3,10 @@
 #include "base/text.h"
 
 #define MAX_SECTION_NAMES_SIZE (64 * MIB)
+#define MAX_SECTION_NAME 255
+#define MAX_SEGMENTS 1024
 #define MAX_NOTES_SIZE (64 * KIB)
+#define MAX_NOTE_SECTIONS 64
 
 struct header_table {
     uint64_t offset, count, entry_size;
@@ -42,7 +45,8 @@ static struct elf_segment parse_segment(const struct elf_image *image, struct cu
 static struct error *read_segments(struct elf_image *image, struct arena *arena,
                                    struct header_table table)
 {
-    if (table.entry_size != (image->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
+    if (table.count > MAX_SEGMENTS ||
+        table.entry_size != (image->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
         return NULL;
     SCOPED(buffer_free) struct buffer room = {0};
     struct cursor entries;
@@ -63,6 +67,8 @@ static struct elf_section parse_section(const struct elf_image *image, struct cu
 {
     uint32_t name = cursor_u32(&entry);
     struct elf_section section = {.name = name < names.size ? (char *)names.bytes + name : ""};
+    if (strnlen(section.name, MAX_SECTION_NAME + 1) > MAX_SECTION_NAME)
+        section.name = "";
     section.type = cursor_u32(&entry);
     section.flags = elf_word(image, &entry);
     section.address = elf_word(image, &entry);
@@ -150,8 +156,8 @@ static struct error *search_notes(struct elf_image *image, uint64_t offset, uint
 // Sections come first, because the segments of a debug file may not describe its contents.
 static struct error *read_build_id(struct elf_image *image)
 {
-    for (size_t i = 0; i < image->section_count && !image->build_id.size; i++)
-        if (image->sections[i].type == SHT_NOTE)
+    for (size_t i = 0, tried = 0; i < image->section_count && !image->build_id.size; i++)
+        if (image->sections[i].type == SHT_NOTE && tried++ < MAX_NOTE_SECTIONS)
             TRY(search_notes(image, image->sections[i].offset, image->sections[i].size));
     for (size_t i = 0; i < image->segment_count && !image->build_id.size; i++)
         if (image->segments[i].type == PT_NOTE)
@@ -227,7 +233,9 @@ const struct elf_segment *elf_image_segment_at(const struct elf_image *image, ui
 // The files that `perf inject --jit` writes have no segments: their code section stands in.
 static const struct elf_section *lone_code_section(const struct elf_image *image)
 {
-    return image->segment_count ? NULL : elf_image_section(image, ".text");
+    return image->segment_count || image->section_count > MAX_SEGMENTS
+               ? NULL
+               : elf_image_section(image, ".text");
 }
 
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *ret)

@@ -296,7 +296,7 @@ bool embedded_symbols_take_mapping(struct embedded_symbols *symbols, const struc
     struct embedded_file **file = files_by_path_find(&symbols->by_path, mmap->path);
     if (file && mmap->protection == SIMPLEPERF_PROT_JIT)
         (*file)->kind = KIND_SYMBOL_MAP;
-    return file && (*file)->kind == KIND_SYMBOL_MAP;
+    return mmap->protection == SIMPLEPERF_PROT_JIT || (file && (*file)->kind == KIND_SYMBOL_MAP);
 }
 
 struct code_range embedded_symbols_find(struct embedded_symbols *symbols, const char *path,

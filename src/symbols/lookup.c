@@ -27,6 +27,8 @@ static struct error *intern(struct binary_state *state, struct code_range range,
                             const struct symbol **ret)
 {
     LOCK_SCOPE(&state->lock);
+    if (range.name && strnlen(range.name, MAX_NAME_SIZE + 1) > MAX_NAME_SIZE)
+        TRY_ALLOC(range.name = arena_text(&state->arena, range.name, MAX_NAME_SIZE));
     return range.name ? intern_locked(state, &range, ret) : NULL;
 }
 

@@ -9,6 +9,7 @@
 
 // A longer name is cut: many stubs could otherwise each copy one huge string.
 #define MAX_TARGET_NAME 4096
+#define MAX_STUB_SECTION_SIZE (4 * MIB)
 #define STUB_SIZE 16
 
 struct slot_target {
@@ -23,6 +24,7 @@ struct plt_reader {
     struct symbol_table *functions, *stubs;
     struct arena *names;
     struct slot_targets targets;
+    const struct elf_section *offset_table; // What %ebx points at on i386. May be NULL.
 };
 
 struct stub_sections stub_sections_of(const struct elf_image *image)
@@ -112,7 +114,7 @@ static struct error *add_stub(struct plt_reader *reader, uint64_t address, uint6
 }
 
 // The slot of the indirect jump in an x86 stub, or 0.
-static uint64_t x86_slot(const struct elf_image *image, struct cursor stub, uint64_t address)
+static uint64_t x86_slot(const struct plt_reader *reader, struct cursor stub, uint64_t address)
 {
     enum {
         OPERAND_ABSOLUTE = 0x25,
@@ -127,12 +129,11 @@ static uint64_t x86_slot(const struct elf_image *image, struct cursor stub, uint
             continue;
         uint8_t operand = cursor_u8(&stub);
         int32_t distance = (int32_t)cursor_u32(&stub);
-        if (operand == OPERAND_ABSOLUTE && image->machine == EM_X86_64)
+        if (operand == OPERAND_ABSOLUTE && reader->image->machine == EM_X86_64)
             return address + (uint64_t)(stub.at - start) + distance;
         if (operand == OPERAND_ABSOLUTE)
             return (uint32_t)distance;
-        const struct elf_section *table = elf_image_section(image, ".got.plt");
-        table = table ? table : elf_image_section(image, ".got");
+        const struct elf_section *table = reader->offset_table;
         return operand == OPERAND_FROM_EBX && table ? table->address + distance : 0;
     }
     return 0;
@@ -146,8 +147,7 @@ static struct error *read_x86_stubs(struct plt_reader *reader, const struct elf_
                     code.at[6] == 0x66 && code.at[7] == 0x90;
     size_t size = section->entry_size == 8 || is_short ? 8 : STUB_SIZE;
     for (uint64_t address = section->address; cursor_left(&code) >= size; address += size)
-        TRY(add_stub(reader, address, size,
-                     x86_slot(reader->image, cursor_part(&code, size), address)));
+        TRY(add_stub(reader, address, size, x86_slot(reader, cursor_part(&code, size), address)));
     return NULL;
 }
 
@@ -196,6 +196,8 @@ static struct error *read_stubs_in_order(struct plt_reader *reader, const struct
 
 static struct error *read_section(struct plt_reader *reader, const struct elf_section *section)
 {
+    if (elf_section_size(reader->image, section) > MAX_STUB_SECTION_SIZE)
+        return NULL;
     struct span bytes;
     TRY(elf_image_load(reader->image, section, &bytes));
     // Instructions are little-endian on both, whatever the order of the data.
@@ -231,6 +233,7 @@ struct error *plt_read(struct elf_image *image, struct symbol_table *functions, 
                        struct symbol_table *stubs)
 {
     struct plt_reader reader = {image, functions, stubs, names};
+    reader.offset_table = elf_image_section(image, ".got.plt") ?: elf_image_section(image, ".got");
     struct error *error = read_stubs(&reader);
     slot_targets_free(&reader.targets);
     return error;

@@ -44,6 +44,8 @@ DEFINE_MAP(known_places, uint64_t, const struct source_place *, hash_u64, EQUAL_
 
 struct source_index {
     struct dwarf_file file, shared;
+    // Entries can share one long list of ranges, so that a small file would fill any memory.
+    size_t ranges_left;
     struct arena arena;
     VECTOR(struct unit) units;
     struct range_index unit_ranges;
@@ -59,6 +61,7 @@ struct source_index {
          child##_status = dwarf_siblingof(&(child), &(child)))
 
 struct die_ranges {
+    struct source_index *index;
     Dwarf_Die *die;
     ptrdiff_t position;
     Dwarf_Addr base, start, end;
@@ -67,18 +70,21 @@ struct die_ranges {
 static bool next_range(struct die_ranges *ranges)
 {
     do {
+        if (!ranges->index->ranges_left)
+            return false;
         ranges->position = dwarf_ranges(ranges->die, ranges->position, &ranges->base,
                                         &ranges->start, &ranges->end);
+        ranges->index->ranges_left -= ranges->position > 0;
         // Linkers put the code that they discard at address 0 or 1.
     } while (ranges->position > 0 && (ranges->start <= 1 || ranges->start >= ranges->end));
     return ranges->position > 0;
 }
 
-static struct error *index_ranges(struct range_index *index, Dwarf_Die *die, uint32_t value,
-                                  bool *ret_has_code)
+static struct error *index_ranges(struct die_ranges ranges, struct range_index *index,
+                                  uint32_t value, bool *ret_has_code)
 {
     *ret_has_code = false;
-    for (struct die_ranges ranges = {die}; next_range(&ranges); *ret_has_code = true)
+    for (; next_range(&ranges); *ret_has_code = true)
         TRY(range_index_add(index, ranges.start, ranges.end - ranges.start, value));
     return NULL;
 }
@@ -92,7 +98,8 @@ static struct error *list_units(struct source_index *index)
          dwarf_get_units(index->file.dwarf, at, &at, NULL, &type, &unit.die, NULL) == 0;) {
         bool has_code = false;
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            TRY(index_ranges(&index->unit_ranges, &unit.die, index->units.count, &has_code));
+            TRY(index_ranges((struct die_ranges){index, &unit.die}, &index->unit_ranges,
+                             index->units.count, &has_code));
         if (has_code)
             TRY_ALLOC(vector_push(&index->units, unit));
     }
@@ -112,6 +119,7 @@ struct error *source_index_open(struct elf_image *image, struct elf_image *share
         TRY(dwarf_file_open(shared, &index->shared));
     if (index->shared.dwarf)
         dwarf_setalt(index->file.dwarf, index->shared.dwarf);
+    index->ranges_left = index->file.size;
     TRY(list_units(index));
     *ret = MOVE(index);
     return NULL;
@@ -147,7 +155,8 @@ static struct error *list_functions(struct source_index *index, struct unit *uni
         int tag = dwarf_tag(&die);
         bool has_code = false;
         if (tag == DW_TAG_subprogram && parent_reach == unit->listed)
-            TRY(index_ranges(&unit->functions, &die, index->functions.count, &has_code));
+            TRY(index_ranges((struct die_ranges){index, &die}, &unit->functions,
+                             index->functions.count, &has_code));
         if (has_code)
             TRY_ALLOC(vector_push(&index->functions, (struct function){die}));
         enum reach reach =
@@ -170,7 +179,7 @@ static struct error *list_calls(struct source_index *index, Dwarf_Die *parent,
             call = ARENA_NEW(&index->arena, struct inlined_call, 1);
             TRY_ALLOC(call);
             *call = (struct inlined_call){die, outer};
-            for (struct die_ranges ranges = {&die}; next_range(&ranges);)
+            for (struct die_ranges ranges = {index, &die}; next_range(&ranges);)
                 TRY_ALLOC(vector_push(
                     &index->call_ranges,
                     (struct call_range){ranges.start, ranges.end - ranges.start, call}));
@@ -224,7 +233,7 @@ static const char *callee_name(Dwarf_Die *call)
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         Dwarf_Attribute attribute;
         const char *name = dwarf_formstring(dwarf_attr_integrate(call, attributes[i], &attribute));
-        if (name && name[0])
+        if (name && name[0] && strnlen(name, MAX_NAME_SIZE + 1) <= MAX_NAME_SIZE)
             return name;
     }
     return "[unknown]";

@@ -57,7 +57,11 @@ static int64_t name_merit(const struct symbol_table *table, const struct table_e
                           struct buffer *room)
 {
     const char *name = table->keep_mangled ? entry->name : demangle(entry->name, room);
-    return (int64_t)strlen(name) - (int64_t)(strspn(name, "_") * UINT32_MAX);
+    size_t length = strnlen(name, MAX_DEMANGLED_SIZE);
+    size_t underscores = 0;
+    while (underscores < length && name[underscores] == '_')
+        underscores++;
+    return (int64_t)length - (int64_t)(underscores * UINT32_MAX);
 }
 
 // Choosing can mean demangling, so it is put off until an address is looked up, and remembered in

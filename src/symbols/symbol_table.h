@@ -26,7 +26,7 @@ struct table_entry {
 struct symbol_table {
     VECTOR(struct table_entry) entries;
     VECTOR(uint64_t)
-        signposts;     // The addresses of evenly spaced entries, few enough to stay cached.
+    signposts;         // The addresses of evenly spaced entries, few enough to stay cached.
     bool keep_mangled; // Which of several aliases wins depends on the names that are shown.
 };
 

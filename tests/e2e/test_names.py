@@ -70,14 +70,18 @@ def test_demangling(perfmill, tmp_path):
         "_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE": "core::ptr::drop_in_place<u8>",
         "_ZN3std2rt4init17h0123456789abcdefE.llvm.123": "std::rt::init",
         "_RNvNtCs1234_7mycrate5inner4work": "mycrate::inner::work",
+        "_RNvCs1FGzzzz_1a8CFGuard_": "a::CFGuard_",
+        "_Z1fIJicEEvDpT_": "void f<int, char>(int, char)",
         "camlList__map_12": "List.map_12",
         "_Znot_mangled": "_Znot_mangled",
         "f": "f",
     }
-    # Each substitution doubles the text: in full it would take terabytes.
-    bomb = "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E"
-                                  for digit in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-    shown[bomb] = bomb
+    # In full these would take terabytes or years. Each substitution doubles the one before.
+    digits = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    for bomb in ("_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in "0" + digits),
+                 "_Z1fDp1AI1BIiiE" + "".join(f"S0_IS{digit}_S{digit}_E" for digit in digits) + "E",
+                 "_RNvC1a1bINvC1a1bFGzzzzzzzzz_EuE"):
+        shown[bomb] = bomb
     source = "".join(f'.type "{name}", @function\n"{name}": nop\n.size "{name}", 1\n'
                      for name in shown)
     binary = tmp_path / "mangled.so"

@@ -99,19 +99,22 @@ static struct error *find_damage(struct quality *quality, struct recording *reco
 static struct error *find_gaps(struct quality *quality, struct recording_list recordings)
 {
     uint64_t throttles = 0;
+    bool rings_overflowed = false;
     for (size_t i = 0; i < recordings.count; i++) {
         TRY(find_damage(quality, recordings.items[i]));
         struct share lost = lost_share(recordings.items[i]);
         quality->lost.count += lost.count;
         quality->lost.total += lost.total;
-        throttles += recording_totals(recordings.items[i])->throttles;
+        const struct recording_totals *totals = recording_totals(recordings.items[i]);
+        throttles += totals->throttles;
+        rings_overflowed |= totals->records.of_type[PERF_RECORD_LOST] != 0;
     }
-    struct finding loss = {
-        FINDING_LOST_SAMPLES,
-        .advice =
-            "The usual cause is a full ring. Record with larger ones (-m), more threads to drain "
-            "them (--threads) or a lower rate (-F).",
-    };
+    struct finding loss = {FINDING_LOST_SAMPLES};
+    // A full ring leaves a LOST record. Other losses are only counted, in LOST_SAMPLES.
+    loss.advice = rings_overflowed ? "A ring was full. Record with larger rings (-m), more threads "
+                                     "to drain them (--threads) or a lower rate (-F)."
+                                   : "No ring reported being full, so the kernel or the CPU did "
+                                     "not keep up. Record at a lower rate (-F).";
     TRY(add_share_finding(quality, loss, quality->lost, "were lost by the kernel"));
     if (!throttles)
         return NULL;

@@ -73,8 +73,7 @@ static struct rule guess_rule(const struct code_site *site)
         return plt_rule(site);
     if (site->is_exact && (site->is_function_start || first == RET))
         return return_through_link(0);
-    bool lacks_frame = site->prologue.size && !sets_up_frame(site->prologue);
-    return (struct rule){.kind = lacks_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER};
+    return frame_pointer_rule(site, sets_up_frame);
 }
 
 static struct call call_before(struct span before)

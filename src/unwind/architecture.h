@@ -19,6 +19,17 @@ struct code_site {
     size_t into_plt;
 };
 
+// The rule of last resort. Where a function's start is not known, the code just before may tell.
+static inline struct rule frame_pointer_rule(const struct code_site *site,
+                                             bool (*sets_up_frame)(struct span code))
+{
+    bool has_frame = sets_up_frame(site->prologue.size ? site->prologue : site->before);
+    return (struct rule){
+        .kind = site->prologue.size && !has_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER,
+        .is_doubtful = !has_frame,
+    };
+}
+
 enum call_kind {
     CALL_UNEXAMINED,
     CALL_UNREADABLE,

@@ -248,7 +248,6 @@ static struct rule guess_from_code(const struct architecture *architecture, stru
         bool is_near = function && place.offset - function->offset <= INT32_MAX;
         rule.into_function =
             is_near ? (int32_t)(place.offset - function->offset) : UNKNOWN_FUNCTION;
-        rule.is_doubtful = !site.prologue.size || rule.kind == RULE_NO_FRAME;
     }
     return rule;
 }

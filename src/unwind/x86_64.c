@@ -42,7 +42,7 @@ static bool ends(struct span code, struct span pattern)
 
 static bool contains(struct span code, struct span pattern)
 {
-    return memmem(code.bytes, code.size, pattern.bytes, pattern.size);
+    return code.size && memmem(code.bytes, code.size, pattern.bytes, pattern.size);
 }
 
 // The return address lies beneath so many pushed words.
@@ -160,8 +160,7 @@ static struct rule guess_rule(const struct code_site *site)
         if (ends(site->before, CODE(PUSH_RBP)) && begins(site->after, CODE(MOV_RSP_TO_RBP)))
             return after_pushes(1);
     }
-    bool lacks_frame = site->prologue.size && !sets_up_frame(site->prologue);
-    return (struct rule){.kind = lacks_frame ? RULE_NO_FRAME : RULE_FRAME_POINTER};
+    return frame_pointer_rule(site, sets_up_frame);
 }
 
 static enum step restore_signal_context(const struct stack_copy *stack,

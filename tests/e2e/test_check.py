@@ -81,6 +81,13 @@ def test_lost_and_throttled_samples(check, recording):
     assert "-m" in result["findings"][0]["advice"] and "-F" in result["findings"][1]["advice"]
 
 
+def test_larger_rings_are_advised_only_when_one_was_full(check, recording):
+    data = recording()
+    data.add(synthetic.LOST_SAMPLES, PID, count=100, time=20)
+    finding, = check(data)["findings"]
+    assert finding["count"] == 100 and "(-m)" not in finding["advice"]
+
+
 @pytest.mark.parametrize("outer, kind, advice", [
     (lambda at: [at["work"], CUT], "cut_stacks", "dwarf,65528"),
     (lambda at: [CUT], "cut_stacks", "execve"),

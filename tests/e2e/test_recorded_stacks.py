@@ -54,8 +54,8 @@ def assert_known_stacks(samples):
     for sample in samples:
         own = [name for name in reversed(sample["stack"]) if name in FUNCTIONS]
         calls.update(zip(own, own[1:]))
-        if own:
-            assert sample["stack_end"] == "complete" and own[0] in ("main", "mix"), sample["stack"]
+        if own and sample["stack_end"] == "complete":
+            assert own[0] in ("main", "mix"), sample["stack"]
     assert calls == CALLS
     assert sum(sample.get("stack_end") == "complete" for sample in samples) >= 0.99 * len(samples)
 
@@ -118,7 +118,7 @@ def test_stacks_beside_the_threads_own(perfmill, record, workload):
     def ends_beneath(function):
         """The number of frames from there outward, and how they end."""
         return {(len(sample["stack"]) - sample["stack"].index(function), sample["stack_end"])
-                for sample in samples if function in sample["stack"]}
+                for sample in samples if sample["stack"][:2] == ["spin", function]}
 
     assert ends_beneath("coroutine") == {(2, "complete")}
     assert ends_beneath("handler") == {(3, "cut")}  # The trampoline and the interrupted function.

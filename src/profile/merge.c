@@ -77,10 +77,10 @@ struct thread_item {
     uint32_t *index;
 };
 
-static bool thread_before(const struct thread_item *left, const struct thread_item *right)
+static bool thread_before(const struct thread_item *one, const struct thread_item *other)
 {
-    const struct profile_thread *a = &left->thread;
-    const struct profile_thread *b = &right->thread;
+    const struct profile_thread *a = &one->thread;
+    const struct profile_thread *b = &other->thread;
     return (compare_optional_strings(a->host, b->host) ?: COMPARE(a->pid, b->pid)
             ?: COMPARE(a->tid, b->tid) ?: compare_optional_strings(a->comm, b->comm)
             ?: COMPARE(a->cpu, b->cpu)) < 0;
@@ -118,10 +118,10 @@ struct detail_item {
     uint32_t *index;
 };
 
-static bool detail_before(const struct detail_item *left, const struct detail_item *right)
+static bool detail_before(const struct detail_item *one, const struct detail_item *other)
 {
-    const struct profile_detail *a = &left->detail;
-    const struct profile_detail *b = &right->detail;
+    const struct profile_detail *a = &one->detail;
+    const struct profile_detail *b = &other->detail;
     return (COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to) ?: COMPARE(a->flags, b->flags)
             ?: COMPARE(a->latency, b->latency) ?: compare_optional_strings(a->text, b->text)) < 0;
 }

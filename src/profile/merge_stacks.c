@@ -287,9 +287,10 @@ static struct error *add_lone_nodes(struct profile *profile)
 
 struct error *merge_stacks(struct merger *merger)
 {
-    SCOPED_VECTOR(struct binary_ranks *) ranks = {0};
-    TRY_ALLOC(vector_resize(&ranks, merger->recordings.count));
-    TRY(merge_binaries(merger, ranks.items));
-    TRY(merge_frames(merger, ranks.items));
+    struct binary_ranks **ranks =
+        ARENA_NEW(&merger->arena, struct binary_ranks *, merger->recordings.count);
+    TRY_ALLOC(ranks);
+    TRY(merge_binaries(merger, ranks));
+    TRY(merge_frames(merger, ranks));
     return merger->request->stacks ? merge_nodes(merger) : add_lone_nodes(merger->profile);
 }

@@ -168,6 +168,8 @@ static bool look_up_frames(struct partial *partial)
 static bool look_up_stacks(struct partial *partial)
 {
     const struct batched_frame *frame = partial->batched_frames.items;
+    if (!frame)
+        return true;
     uint32_t *path = partial->last_nodes.items;
     for (struct batched_sample *sample = partial->batch;
          sample < partial->batch + partial->batch_size; sample++) {

@@ -52,12 +52,12 @@ static void table_free(struct table *table)
         buffer_free(&table->pieces[i].text);
 }
 
-uint64_t table_whole(const struct report *report, uint32_t index)
+uint64_t table_whole(const struct report *report, uint32_t event)
 {
-    const struct profile_event *event = &report->profile.events.items[index];
+    const struct profile_event *counted = &report->profile.events.items[event];
     const struct profile_request *request = &report->layout.request;
     bool is_reweighed = request->branches || request->accesses;
-    return report->options->is_relative || is_reweighed ? event->weight : event->totals.weight;
+    return report->options->is_relative || is_reweighed ? counted->weight : counted->totals.weight;
 }
 
 static ALWAYS_INLINE uint32_t rank_of(const struct key *key, const struct cells *cells,
@@ -264,8 +264,10 @@ static void print_row(const struct table *table, uint32_t row, struct buffer *ou
 }
 
 // The rows lie scattered in memory, and so do their ranks, their cells and the cells' text. Short
-// loops let the cache misses of many rows overlap.
-static void prefetch_rows(const struct table *table, const struct keyed_index *rows, size_t count)
+// loops let the cache misses of many rows overlap. Unless it is inlined, gcc drops the call as
+// having no effect.
+static ALWAYS_INLINE void prefetch_rows(const struct table *table, const struct keyed_index *rows,
+                                        size_t count)
 {
     const struct histogram *histogram = &table->histogram;
     for (size_t i = 0; i < count; i++) {

@@ -1,9 +1,7 @@
 """Recordings that the tests of script, CTF and JSON share. Each real one is made once."""
 
-import shlex
-
 import synthetic
-from support import Program, require_program
+from recorder_support import with_tracefs
 
 HOSTILE_NAME = 'a"\\\n\x1b[1mé\udcff</'
 TRACEPOINTS = ("sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_enter,"
@@ -27,12 +25,9 @@ def sampled(perf, build_program, tmp_path_factory):
 
 def traced(perf, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "traced-for-streams.data"
-    if path.exists():
-        return path
-    record = perf.command("record", "-N", "--no-bpf-event", "-e", TRACEPOINTS, "-o", path, "--",
-                          "sh", "-c", "sleep 0.01; ls / >/dev/null")
-    Program(require_program("unshare"))(
-        "-m", "sh", "-c", f"mount -t tracefs none /sys/kernel/tracing; {shlex.join(record)}")
+    if not path.exists():
+        with_tracefs(perf)("record", "-N", "--no-bpf-event", "-e", TRACEPOINTS, "-o", path, "--",
+                           "sh", "-c", "sleep 0.01; ls / >/dev/null")
     return path
 
 

@@ -4,12 +4,14 @@ import os
 import pty
 import re
 import resource
+import select
 import signal
 import subprocess
 import time
 
 import pytest
 
+import synthetic
 import variants
 
 STREAMS = ["ctf", "jsonl", "json"]
@@ -117,6 +119,23 @@ def test_an_interrupted_output_never_has_its_name(perfmill, tmp_path, to):
         process.terminate()
         assert process.wait() == -signal.SIGTERM
     assert not os.listdir(tmp_path)
+
+
+def test_a_long_conversion_shows_progress_on_a_terminal(perfmill, tmp_path):
+    controller, terminal = pty.openpty()
+    data = synthetic.Recording()
+    with subprocess.Popen(perfmill.command("convert", "-o", tmp_path / "out.jsonl"),
+                          stdin=subprocess.PIPE, stderr=terminal, bufsize=0,
+                          env={**os.environ, "TERM": "xterm"}) as process:
+        process.stdin.write(data.to_bytes(pipe=True))
+        for moment in range(1, 300):
+            records = data.sample(10, 0x1000, time=moment), data.round()
+            process.stdin.write(b"".join(map(synthetic.Encoder(data, False).record, records)))
+            if select.select([controller], [], [], 0.1)[0]:
+                break
+    os.close(terminal)
+    assert os.read(controller, 4096).startswith(b"\r\x1b[Kperfmill: Reading")
+    os.close(controller)
 
 
 def test_binary_formats_refuse_a_terminal(convert):

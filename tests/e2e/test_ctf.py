@@ -96,13 +96,13 @@ def test_losses_are_discarded_events(perfmill, tmp_path):
     data.add(synthetic.LOST, 10, time=20000, cpu=1, count=5)
     data.add(synthetic.LOST, 10, time=21000, cpu=3, count=70)
     data.add(synthetic.LOST_SAMPLES, 10, time=22000, cpu=1, count=2)
-    data.add(synthetic.LOST_SAMPLES, count=77)
+    data.add(synthetic.LOST_SAMPLES, count=84)
     data.sample(10, 0x400000, time=23000, cpu=1)
     convert(perfmill, data.write(tmp_path / "data"), tmp_path / "trace")
     for reader in ("babeltrace2", "babeltrace"):
         lines, warnings = read_trace(tmp_path / "trace", "--clock-gmt", reader=reader)
         assert len(lines) == 13
-        assert sorted(map(int, re.findall(r"discarded (\d+) events", warnings))) == [2, 5, 70]
+        assert sorted(map(int, re.findall(r"discarded (\d+) events", warnings))) == [2, 5, 9, 70]
         assert "between [00:00:00.000012000] and [00:00:00.000020000]" in warnings
 
 

@@ -78,10 +78,11 @@ def test_expressions_mean_what_they_do_in_c(perfmill, tmp_path):
 
 
 def test_lengths_from_a_sample_read_only_the_sample(perfmill, tmp_path):
-    hexadecimal, array, indexed, padded = print_each(perfmill, tmp_path, [
+    hexadecimal, array, indexed, padded, whole = print_each(perfmill, tmp_path, [
         '"%s", __print_hex_str(REC->data, REC->huge)',
         '"%s", __print_array(REC->data, REC->huge, 8)', '"%d", REC->data[REC->huge]',
-        '"%*s", REC->huge, "a"'])
+        '"%*s", REC->huge, "a"', '"%s", __print_dynamic_array(text, 1)'])
+    assert numbers(whole) == list(b"hi\0")
     assert hexadecimal.rstrip("0") == RAW[16:-1].hex() and len(hexadecimal) == 2 * 8191
     assert numbers(array)[2:] == [0] * 8189
     assert indexed == "0" and padded == "a".rjust(8191)

@@ -39,7 +39,7 @@ static struct error *put_sample(struct sink *self, unsigned worker,
     return NULL;
 }
 
-// A LOST_SAMPLES record with no time is the recorder's closing total, which repeats the others.
+// A LOST_SAMPLES record with no time is the recorder's closing total, which includes the others.
 static bool tells_of_loss(const struct record *record)
 {
     return record->type == PERF_RECORD_LOST ||
@@ -101,7 +101,7 @@ struct error *write_ctf(const struct conversion *conversion)
     TRY(ctf_non_samples_init(&ctf.non_samples, header, conversion->non_samples));
     TRY(write_metadata(&ctf, conversion, header));
     TRY(engine_run(recording, &ctf.sink));
-    TRY(ctf_streams_finish(&ctf.streams));
+    TRY(ctf_streams_finish(&ctf.streams, recording_totals(recording)->lost));
     notify_converted(conversion, "CTF", &ctf.streams.totals);
     return NULL;
 }

@@ -81,6 +81,15 @@ static struct error *end_packet(struct ctf_streams *streams, struct ctf_stream *
     return NULL;
 }
 
+static struct error *end_all_packets(struct ctf_streams *streams)
+{
+    VECTOR_FOR_EACH(stream, &streams->streams) {
+        TRY(end_packet(streams, stream));
+        buffer_free(&stream->packet);
+    }
+    return NULL;
+}
+
 // Readers tell of a loss where the count rises from one packet to the next, so it gets an empty
 // packet that lasts from the stream's previous event until the loss was noted.
 static struct error *add_loss(struct ctf_streams *streams, struct ctf_stream *stream,
@@ -91,6 +100,7 @@ static struct error *add_loss(struct ctf_streams *streams, struct ctf_stream *st
     TRY(end_packet(streams, stream));
     begin_packet(streams, stream, stream->end_time);
     stream->end_time = streams->now;
+    streams->lost += count;
     stream->discarded += MINIMUM(count, INT64_MAX - stream->discarded);
     return end_packet(streams, stream);
 }
@@ -109,7 +119,7 @@ static struct error *add_event(struct ctf_streams *streams, struct ctf_stream *s
     streams->totals.samples += entry->kind == ENTRY_SAMPLE;
     streams->totals.non_samples += entry->kind == ENTRY_NON_SAMPLE;
     if (streams->held_bytes > MAX_HELD_BYTES)
-        return ctf_streams_finish(streams);
+        return end_all_packets(streams);
     return stream->packet.size >= PACKET_SIZE ? end_packet(streams, stream) : NULL;
 }
 
@@ -147,13 +157,15 @@ struct error *ctf_streams_add(struct ctf_streams *streams, struct span entries)
     return NULL;
 }
 
-struct error *ctf_streams_finish(struct ctf_streams *streams)
+struct error *ctf_streams_finish(struct ctf_streams *streams, uint64_t all_lost)
 {
-    VECTOR_FOR_EACH(stream, &streams->streams) {
-        TRY(end_packet(streams, stream));
-        buffer_free(&stream->packet);
+    if (all_lost > streams->lost) {
+        struct ctf_stream *first =
+            streams->streams.count ? streams->streams.items : find_stream(streams, 0);
+        TRY_ALLOC(first);
+        TRY(add_loss(streams, first, all_lost - streams->lost));
     }
-    return NULL;
+    return end_all_packets(streams);
 }
 
 void ctf_streams_free(struct ctf_streams *streams)

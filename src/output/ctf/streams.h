@@ -45,14 +45,15 @@ struct ctf_streams {
     struct destination folder;
     VECTOR(struct ctf_stream) streams;
     struct stream_of_cpu of_cpu;
-    uint64_t now;
+    uint64_t now, lost;
     size_t held_bytes;
     struct converted_totals totals;
 };
 
 MUST_USE struct error *ctf_streams_add(struct ctf_streams *streams, struct span entries);
-// Writes the last packets.
-MUST_USE struct error *ctf_streams_finish(struct ctf_streams *streams);
+// Writes the last packets. What the entries did not tell of `all_lost` has no known time or CPU,
+// and is put at the end of the first stream.
+MUST_USE struct error *ctf_streams_finish(struct ctf_streams *streams, uint64_t all_lost);
 void ctf_streams_free(struct ctf_streams *streams);
 
 // Appends to a file of the folder, which it creates if need be.

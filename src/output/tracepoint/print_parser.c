@@ -11,14 +11,22 @@ static struct term refuse(struct print_parser *parser)
     return (struct term){0};
 }
 
-static struct term parse_field(struct print_parser *parser, enum tep_print_arg_type type)
+// NULL after a failure.
+static const struct tracepoint_field *take_field(struct print_parser *parser)
 {
     for (size_t i = 0; i < parser->tracepoint->field_count; i++) {
         const struct tracepoint_field *field = &parser->tracepoint->fields[i];
         if (scan_take_word(&parser->builder.scanner, field->name))
-            return term_field(&parser->builder, type, field);
+            return field;
     }
-    return refuse(parser);
+    scan_fail(&parser->builder.scanner);
+    return NULL;
+}
+
+static struct term parse_field(struct print_parser *parser, enum tep_print_arg_type type)
+{
+    const struct tracepoint_field *field = take_field(parser);
+    return field ? term_field(&parser->builder, type, field) : refuse(parser);
 }
 
 static struct term parse_string(struct print_parser *parser)
@@ -63,6 +71,38 @@ static struct tep_print_flag_sym *parse_table(struct print_parser *parser)
     return first;
 }
 
+static struct term print_array(struct tree_builder *builder, struct term array, struct term count,
+                               struct term element_size)
+{
+    struct term call = {{.type = TEP_PRINT_INT_ARRAY}};
+    call.node.int_array.field = tree_array(builder, array);
+    call.node.int_array.count = tree_value(builder, term_length(builder, count), &call);
+    call.node.int_array.el_size = tree_value(builder, element_size, &call);
+    return call;
+}
+
+static struct term parse_print_array(struct print_parser *parser)
+{
+    struct term array = parse_print_argument(parser);
+    struct term count = parse_next_argument(parser);
+    return print_array(&parser->builder, array, count, parse_next_argument(parser));
+}
+
+// __print_dynamic_array(FIELD, ELEMENT_SIZE) is a __print_array() of the whole field.
+static struct term parse_print_dynamic_array(struct print_parser *parser)
+{
+    struct tree_builder *builder = &parser->builder;
+    scan_expect(&builder->scanner, "(");
+    const struct tracepoint_field *field = take_field(parser);
+    struct term element_size = parse_next_argument(parser);
+    scan_expect(&builder->scanner, ")");
+    if (!field)
+        return refuse(parser);
+    struct term size = term_field(builder, TEP_PRINT_DYNAMIC_ARRAY_LEN, field);
+    return print_array(builder, term_field(builder, TEP_PRINT_DYNAMIC_ARRAY, field),
+                       term_operation(builder, size, "/", element_size), element_size);
+}
+
 // What is between the parentheses of a function that makes a node of this type.
 static struct term parse_call(struct print_parser *parser, enum tep_print_arg_type type)
 {
@@ -87,12 +127,8 @@ static struct term parse_call(struct print_parser *parser, enum tep_print_arg_ty
             tree_value(builder, term_length(builder, parse_next_argument(parser)), &call);
         return call;
     case TEP_PRINT_INT_ARRAY:
-        node->int_array.field = tree_array(builder, parse_print_argument(parser));
-        node->int_array.count =
-            tree_value(builder, term_length(builder, parse_next_argument(parser)), &call);
-        node->int_array.el_size = tree_value(builder, parse_next_argument(parser), &call);
-        return call;
-    case TEP_PRINT_NULL:
+        return parse_print_array(parser);
+    case TEP_PRINT_NULL: // __builtin_expect() is its first argument.
         call = parse_print_argument(parser);
         parse_next_argument(parser);
         return call;
@@ -160,6 +196,8 @@ static struct term parse_word(struct print_parser *parser)
     struct scanner *scanner = &parser->builder.scanner;
     if (scan_take_word(scanner, "sizeof"))
         return parse_sizeof(parser);
+    if (scan_take_word(scanner, "__print_dynamic_array"))
+        return parse_print_dynamic_array(parser);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (!scan_take_word(scanner, functions[i].name))
             continue;

@@ -54,7 +54,7 @@ static char *name_function(void *context, unsigned long long *address, char **mo
 {
     const struct resolved_sample *sample = ((struct session *)context)->sample;
     struct frame frame = sample->resolver ? resolve_address(sample, *address) : (struct frame){0};
-    if (!frame.symbol)
+    if (!frame.symbol || !binary_is_kernel(frame.binary))
         return NULL;
     *address -= frame.offset - frame.symbol->offset;
     *module = NULL;

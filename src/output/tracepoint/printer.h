@@ -17,6 +17,6 @@ void tracepoint_printer_destroy(struct tracepoint_printer *printer);
 DEFINE_OWNED(tracepoint_printer, tracepoint_printer_destroy)
 
 // Appends printable text with no newline, or nothing if the event has no known format.
-// Addresses of functions are named if the sample has a resolver.
+// Addresses in the kernel are named if the sample has a resolver.
 MUST_USE struct error *tracepoint_print(struct tracepoint_printer *printer, unsigned worker,
                                         const struct resolved_sample *sample, struct buffer *out);

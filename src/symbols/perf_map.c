@@ -8,7 +8,8 @@ struct error *perf_map_parse(char *text, char *end, uint64_t *last_time,
     while (text < end) {
         char *line = take_line(&text, end);
         struct code_range range = {0};
-        if (!take_hex(&line, &range.start) || !take_hex(&line, &range.size) || !range.size)
+        if (!take_hex(&line, &range.start) || !take_hex(&line, &range.size) || !range.size ||
+            !*line)
             continue;
         range.time = ++*last_time;
         range.name = line;

@@ -1,8 +1,7 @@
 #include "exercise.h"
 
-#include "output/format.h"
-#include "output/header_text.h"
-#include "output/stats_text.h"
+#include "../every_output.h"
+#include "base/text.h"
 
 // Names come from the recording alone: the parsers of binaries have targets of their own.
 static const struct symbol_options no_binaries = {.symfs = "/nonexistent", .kallsyms = "/dev/null"};
@@ -24,22 +23,27 @@ static void check_rewritten(int fd, uint64_t samples)
     FUZZ_REQUIRE(reader_counts(reader)->of_type[PERF_RECORD_SAMPLE] == samples);
 }
 
-static void convert(struct recording *recording, const char *format, int level)
+static void check_text(int fd)
 {
-    AUTO_CLOSE int fd = fuzz_file((struct span){0});
-    struct conversion conversion = {.inputs = {&recording, 1},
-                                    .to = {fd, "output"},
-                                    .final_path = "output",
-                                    .compression_level = level};
-    if (fuzz_succeeded(output_format_named(format)->write(&conversion)) &&
-        strncmp(format, "perf", strlen("perf")) == 0)
-        check_rewritten(fd, recording_totals(recording)->samples);
+    SCOPED(buffer_free) struct buffer text = {0};
+    if (!fuzz_succeeded(file_read_all(fuzz_path_of(fd).text, 16 * MIB, &text)))
+        return;
+    for (size_t i = 0; i < text.size; i++)
+        FUZZ_REQUIRE(text.bytes[i] >= ' ' || text.bytes[i] == '\n' || text.bytes[i] == '\t');
+}
+
+// `variety` also picks the filter, so the choices must not go in step.
+static const struct output_format *choose_output(size_t variety)
+{
+    size_t count = 0;
+    while (any_output_at(count))
+        count++;
+    const struct output_format *output = any_output_at(hash_u64(variety) % count);
+    return output->is_directory ? output_format_named("perf") : output;
 }
 
 void exercise_recording(const char *path, size_t variety)
 {
-    static const char *const formats[] = {"perf", "perf-pipe", "folded", "jsonl", "pprof", "json"};
-    size_t choice = variety % (COUNT_OF(formats) + 1);
     const struct input_options options = {.jobs = 1,
                                           .filter = filters[variety % COUNT_OF(filters)],
                                           .symbols = no_binaries,
@@ -47,13 +51,16 @@ void exercise_recording(const char *path, size_t variety)
     OWNED(recording) *recording = NULL;
     if (!fuzz_succeeded(recording_open(path, &options, NULL, &recording)))
         return;
-    if (choice < COUNT_OF(formats)) {
-        convert(recording, formats[choice], variety % 3 == 0);
+    const struct output_format *output = choose_output(variety);
+    AUTO_CLOSE int fd = fuzz_file((struct span){0});
+    struct conversion job = {.inputs = {&recording, 1},
+                             .to = {fd, "output"},
+                             .final_path = "output",
+                             .compression_level = variety % 3 == 0};
+    if (!fuzz_succeeded(output->write(&job)))
         return;
-    }
-    SCOPED(buffer_free) struct buffer text = {0};
-    header_text(recording_header(recording), true, &text);
-    fuzz_succeeded(stats_text(recording, &text));
-    for (size_t i = 0; i < text.size; i++)
-        FUZZ_REQUIRE(text.bytes[i] >= ' ' || text.bytes[i] == '\n');
+    if (starts_with(output->name, "perf"))
+        check_rewritten(fd, recording_totals(recording)->samples);
+    else if (!output->is_binary)
+        check_text(fd);
 }

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <errno.h>
 
-#include "output/format.h"
+#include "../every_output.h"
 #include "small_recording.h"
 
 enum resource {
@@ -107,7 +107,7 @@ static void every_format_survives(void **state)
     SCOPED(memory_file_close) struct memory_file input = memory_file_create((struct span){0});
     assert_null(small_recording_write(input.fd, (struct writer_options){false, 1}, NULL));
     const struct output_format *format = NULL;
-    for (size_t i = 0; (format = output_format_at(i)); i++) {
+    for (size_t i = 0; (format = any_output_at(i)); i++) {
         if (format->is_directory)
             continue;
         convert_with_each_fault(input.path, format, MEMORY, false);

@@ -1,0 +1,108 @@
+// Each thing that a reading command can make of a recording, for tests that try them all.
+#pragma once
+
+#include "output/build_id_text.h"
+#include "output/diff/diff.h"
+#include "output/format.h"
+#include "output/header_text.h"
+#include "output/quality_text.h"
+#include "output/report/report.h"
+#include "output/script/script.h"
+#include "output/stats_text.h"
+
+static struct error *write_report_with(const struct conversion *job, struct report_options options)
+{
+    SCOPED(report_free) struct report report = {0};
+    TRY(report_prepare(job->inputs, &options, &report));
+    return report_write(&report, &job->to);
+}
+
+static struct error *write_usual_report(const struct conversion *job)
+{
+    return write_report_with(job, (struct report_options){.graph.print_limit = 4});
+}
+
+static struct error *write_detailed_report(const struct conversion *job)
+{
+    return write_report_with(job, (struct report_options){.sort = "pid,tid,sym,srcline",
+                                                          .children = CHOICE_NO,
+                                                          .branches = CHOICE_NO,
+                                                          .group = CHOICE_YES,
+                                                          .graph.form = GRAPH_FOLDED});
+}
+
+static struct error *write_memory_report(const struct conversion *job)
+{
+    // A recording without the fields is refused, and then there is nothing to try.
+    const struct event *first = recording_header(job->inputs.items[0])->events.items[0];
+    return write_report_with(
+        job, (struct report_options){.memory_mode = event_samples(first, PERF_SAMPLE_DATA_SRC),
+                                     .graph.form = GRAPH_NONE});
+}
+
+static struct error *write_script(const struct conversion *job)
+{
+    struct script_options options = {
+        .shows_tasks = true, .shows_mappings = true, .shows_switches = true, .shows_losses = true};
+    const struct event *first = recording_header(job->inputs.items[0])->events.items[0];
+    if (event_samples(first, PERF_SAMPLE_BRANCH_STACK))
+        TRY(field_choice_parse(&options.fields, "+addr,+data_src,+weight,+brstacksym"));
+    return script_write(job->inputs.items[0], &options, (struct span){0}, job->to);
+}
+
+static struct error *write_stats(const struct conversion *job)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    header_text(recording_header(job->inputs.items[0]), true, &text);
+    TRY(stats_text(job->inputs.items[0], &text));
+    return destination_flush(&job->to, &text);
+}
+
+static struct error *write_build_ids(const struct conversion *job)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(build_ids_text(job->inputs.items[0], true, &text));
+    return destination_flush(&job->to, &text);
+}
+
+static struct error *write_check(const struct conversion *job)
+{
+    SCOPED(profile_free) struct profile profile = {0};
+    SCOPED(quality_free) struct quality quality = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(profile_collect(job->inputs, &(struct profile_request){.stacks = true}, &profile));
+    TRY(quality_assess(job->inputs, &profile, &quality));
+    quality_json(&quality, &text);
+    return destination_flush(&job->to, &text);
+}
+
+static struct error *write_diff_with_itself(const struct conversion *job)
+{
+    struct recording *old = job->inputs.items[0];
+    OWNED(recording) *new = NULL;
+    TRY(recording_open(recording_name(old), recording_options(old), NULL, &new));
+    SCOPED(comparison_free) struct comparison comparison = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(comparison_make((struct recording *[]){old, new}, true, &comparison));
+    TRY(diff_text(&comparison, &(struct diff_options){0}, &text));
+    TRY(diff_json(&comparison, &(struct diff_options){0}, &text));
+    return destination_flush(&job->to, &text);
+}
+
+static const struct output_format other_outputs[] = {
+    {.name = "report", .write = write_usual_report},
+    {.name = "detailed report", .write = write_detailed_report},
+    {.name = "memory report", .write = write_memory_report},
+    {.name = "script", .write = write_script},
+    {.name = "stats", .write = write_stats},
+    {.name = "buildid-list", .write = write_build_ids},
+    {.name = "check", .write = write_check},
+    {.name = "diff", .write = write_diff_with_itself},
+};
+
+// Those above, and then the formats of `convert`. NULL past the last.
+static const struct output_format *any_output_at(size_t index)
+{
+    return index < COUNT_OF(other_outputs) ? &other_outputs[index]
+                                           : output_format_at(index - COUNT_OF(other_outputs));
+}

@@ -45,11 +45,12 @@ static NOT_INLINED void *allocate(size_t size)
 {
     void *frames[MOST_FRAMES];
     uint64_t stack[MOST_FRAMES];
-    int depth = backtrace(frames, MOST_FRAMES);
-    for (int i = 0; i < depth; i++)
-        stack[i] = (uintptr_t)frames[i];
-    // The first frame is this function.
-    check(perfmill_write_sample(writer, ++now, getpid(), gettid(), size, stack + 1, depth - 1));
+    size_t depth = 0;
+    for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++) {
+        if (depth || frames[i] == __builtin_return_address(0)) // Begin at the caller.
+            stack[depth++] = (uintptr_t)frames[i];
+    }
+    check(perfmill_write_sample(writer, ++now, getpid(), gettid(), size, stack, depth));
     return malloc(size);
 }
 

@@ -7,9 +7,12 @@
 
 #include <cmocka.h>
 #include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "../every_output.h"
 #include "small_recording.h"
+#include "symbols/name_collector.h"
 
 enum resource {
     MEMORY,
@@ -165,11 +168,60 @@ static void a_failed_writer_leaves_its_whole_rounds(void **state)
     }
 }
 
+// Names a few places in this program and in the vdso, with their lines, and stores the names.
+static struct error *store_names(struct buffer *out)
+{
+    const struct header header = {0};
+    OWNED(binaries) *binaries = NULL;
+    OWNED(name_collector) *collector = NULL;
+    TRY(binaries_create(&header, NULL, &(struct symbol_options){.is_live = true}, NULL, &binaries));
+    TRY(name_collector_create(binaries, &collector));
+    const char *const paths[] = {"/proc/self/exe", "[vdso]", "//anon"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct mmap_record mmap = {.pid = getpid(),
+                                   .start = UINT64_C(1) << 40,
+                                   .protection = PROT_EXEC,
+                                   .mode = PERF_RECORD_MISC_USER,
+                                   .path = paths[i]};
+        struct placed_binary placed;
+        TRY(binaries_for_mapping(binaries, &mmap, &placed));
+        // A program's code comes at about the file offset that it has in memory.
+        uint64_t code = (uintptr_t)store_names - getauxval(AT_PHDR);
+        for (uint64_t step = 0; step < 4; step++) {
+            uint64_t offset = (i ? 0x800 : code) + step * 0x100;
+            TRY(name_collector_add(collector, placed.binary, offset, 0));
+            const struct source_place *place = binary_find_source(placed.binary, offset, 0);
+            buffer_u32(out, place ? place->line : 0);
+        }
+    }
+    TRY(name_collector_flush(collector, out));
+    TRY(binaries_check(binaries));
+    return buffer_check(out);
+}
+
+static void names_survive(void **state)
+{
+    (void)state;
+    SCOPED(buffer_free) struct buffer wanted = {0};
+    assert_null(store_names(&wanted));
+    assert_non_null(memmem(wanted.bytes, wanted.size, "/proc/self/exe", strlen("/proc/self/exe")));
+    for (long n = 0; n == 0 || fault.has_happened; n++) {
+        SCOPED(buffer_free) struct buffer got = {0};
+        plan_fault(MEMORY, n, false);
+        OWNED(error) *error = store_names(&got);
+        fault.left = -1;
+        if (error ? error->kind != ERROR_NO_MEMORY
+                  : got.size != wanted.size || memcmp(got.bytes, wanted.bytes, got.size) != 0)
+            fail_msg("with call %ld failing: %s", n, error ? error->message : "the names differ");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_survives),
         cmocka_unit_test(every_kind_of_input_survives),
+        cmocka_unit_test(names_survive),
         cmocka_unit_test(a_failed_writer_leaves_its_whole_rounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,19 +137,6 @@ void binaries_destroy(struct binaries *binaries)
     free(binaries);
 }
 
-static struct error *add_binary(struct binaries *binaries, struct binary_key key,
-                                struct build_id id, struct binary_state **ret)
-{
-    TRY_ALLOC(vector_reserve(&binaries->all, binaries->all.count + 1));
-    TRY(binary_create(binaries, &key, ret));
-    struct binary_state *state = *ret;
-    state->binary.id = binaries->all.count;
-    state->binary.build_id = state->facts.build_id = id;
-    state->facts.vmlinux = binaries->recorded_vmlinux;
-    binaries->all.items[binaries->all.count++] = state;
-    return file_under_key(binaries, key, state);
-}
-
 // perf lists the vdso of 32-bit processes apart, if the machine also has another.
 static const char *listed_path(const struct binaries *binaries, const struct binary_key *key)
 {
@@ -192,12 +179,19 @@ static struct error *intern_one(struct binaries *binaries, struct binary_key key
             learn_build_id(*ret, id);
         return NULL;
     }
-    TRY(add_binary(binaries, key, id, ret));
-    (*ret)->kernel = kernel;
-    name_as_listed(*ret, facts && id.size);
+    TRY_ALLOC(vector_reserve(&binaries->all, binaries->all.count + 1));
+    struct binary_state *state = binary_create(binaries, &key);
+    TRY_ALLOC(state);
+    state->binary.id = binaries->all.count;
+    binaries->all.items[binaries->all.count++] = state;
+    state->binary.build_id = state->facts.build_id = id;
+    state->facts.vmlinux = binaries->recorded_vmlinux;
+    state->kernel = kernel;
+    name_as_listed(state, facts && id.size);
     if (facts && !id.size)
-        facts->without_id = *ret;
-    return NULL;
+        facts->without_id = state;
+    *ret = state;
+    return file_under_key(binaries, key, state);
 }
 
 struct error *binaries_intern(struct binaries *binaries, struct binary_key key,

@@ -5,26 +5,27 @@
 #include "symbols/kernel_names.h"
 #include "symbols/source_index.h"
 
-struct error *binary_create(struct binaries *owner, const struct binary_key *key,
-                            struct binary_state **ret)
+struct binary_state *binary_create(struct binaries *owner, const struct binary_key *key)
 {
     OWNED(binary_state) *state = calloc(1, sizeof *state);
-    TRY_ALLOC(state);
+    if (!state)
+        return NULL;
     pthread_mutex_init(&state->lock, NULL);
     for (enum step step = 0; step < STEPS; step++)
         pthread_mutex_init(&state->steps[step].lock, NULL);
     state->owner = owner;
-    state->key = *key;
-    state->key.path = arena_string(&state->arena, key->path);
-    TRY_ALLOC(state->key.path);
     state->binary.kind = key->kind;
-    TRY(binary_key_name(&state->key, &state->arena, &state->binary));
     state->own_table.keep_mangled = owner->options.keep_mangled;
     state->status = BINARY_MISSING;
-    if (key->kind == BINARY_JIT)
-        TRY(jit_code_create(owner->header, owner->options.is_live, owner->notifier, &state->jit));
-    *ret = MOVE(state);
-    return NULL;
+    state->key = *key;
+    state->key.path = arena_string(&state->arena, key->path);
+    bool is_whole =
+        state->key.path &&
+        binary_survives(state, binary_key_name(&state->key, &state->arena, &state->binary));
+    if (is_whole && key->kind == BINARY_JIT)
+        is_whole = binary_survives(state, jit_code_create(owner->header, owner->options.is_live,
+                                                          owner->notifier, &state->jit));
+    return is_whole ? MOVE(state) : NULL;
 }
 
 void binary_destroy(struct binary_state *state)
@@ -113,28 +114,28 @@ static struct error *open_mini_debug_image(struct binary_state *state)
 
 static struct error *load_elf_table(struct binary_state *state)
 {
-    struct elf_image *image = binary_image(&state->binary);
-    if (!image) {
+    struct elf_image *code = binary_image(&state->binary);
+    if (!code) {
         state->status = state->is_mismatched ? BINARY_MISMATCHED : BINARY_MISSING;
         return NULL;
     }
     struct elf_image *full = binary_debug_image(&state->binary);
     if (!full || !elf_image_section_of_type(full, SHT_SYMTAB))
-        full = image;
+        full = code;
     if (!elf_image_section_of_type(full, SHT_SYMTAB)) {
         TRY(open_mini_debug_image(state));
         full = state->mini_debug_image;
     }
     struct symbol_table *table = &state->own_table;
     if (full)
-        TRY(elf_symbols_add(full, SHT_SYMTAB, image, table));
+        TRY(elf_symbols_add(full, SHT_SYMTAB, code, table));
     state->status = table->entries.count ? BINARY_NAMED : BINARY_STRIPPED;
-    TRY(elf_symbols_add(image, SHT_DYNSYM, image, table));
+    TRY(elf_symbols_add(code, SHT_DYNSYM, code, table));
     TRY(symbol_table_finish(table));
     state->table = table;
     if (state->key.kind != BINARY_MODULE) {
-        state->layout = image;
-        state->stub_sections = stub_sections_of(image);
+        state->layout = code;
+        state->stub_sections = stub_sections_of(code);
     }
     return NULL;
 }

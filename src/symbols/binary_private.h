@@ -148,13 +148,14 @@ static inline struct binary_state *state_of(struct binary *binary)
     return CONTAINER_OF(binary, struct binary_state, binary);
 }
 
-// binaries.c: finds the binary or makes it.
+// Finds the binary or makes it.
 MUST_USE struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
                                        struct binary_state **ret);
 
-// binary.c
-MUST_USE struct error *binary_create(struct binaries *owner, const struct binary_key *key,
-                                     struct binary_state **ret);
+// The rest is in binary.c.
+
+// NULL without memory.
+MUST_USE struct binary_state *binary_create(struct binaries *owner, const struct binary_key *key);
 void binary_destroy(struct binary_state *state);
 DEFINE_OWNED(binary_state, binary_destroy)
 // Keeps an error, which can only be a lack of memory, for binaries_check(). True if it is NULL.

@@ -144,13 +144,21 @@ int64_t elf_image_modified_at(const struct elf_image *image)
     return file_of(image)->status.st_mtime;
 }
 
+// `cp` puts a new build into the old file, which then no longer fits the headers that were read.
+static bool is_unchanged(const struct elf_file *file, int fd)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
+    return fstat(fd, &now) == 0 && now.st_dev == then->st_dev && now.st_ino == then->st_ino &&
+           now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
 // A new descriptor, or -1 if the path no longer leads to the same file.
 static int reopen(const struct elf_file *file)
 {
     int fd = file_open_regular(file->image.path);
-    struct stat now;
-    if (fd < 0 || (fstat(fd, &now) == 0 && now.st_dev == file->status.st_dev &&
-                   now.st_ino == file->status.st_ino && now.st_mtime == file->status.st_mtime))
+    if (fd < 0 || is_unchanged(file, fd))
         return fd;
     close(fd);
     return -1;
@@ -168,10 +176,10 @@ bool elf_image_read(struct elf_image *image, uint64_t offset, uint8_t *bytes, si
         return true;
     }
     AUTO_CLOSE int reopened = file->fd < 0 ? reopen(file) : -1;
+    int fd = MAXIMUM(file->fd, reopened);
     size_t count = 0;
-    OWNED(error) *error =
-        file_read_at(MAXIMUM(file->fd, reopened), image->path, offset, bytes, size, &count);
-    return !error && count == size;
+    OWNED(error) *error = file_read_at(fd, image->path, offset, bytes, size, &count);
+    return !error && count == size && is_unchanged(file, fd);
 }
 
 bool elf_image_checksum(struct elf_image *image, uint64_t limit, uint32_t *ret)

@@ -41,7 +41,7 @@ const struct elf_section *elf_image_section(const struct elf_image *image, const
 // damaged: the only error is a lack of memory. A NUL follows the last byte.
 MUST_USE struct error *elf_image_load(struct elf_image *image, const struct elf_section *section,
                                       struct span *ret);
-// False unless the file has all the bytes.
+// False unless the file has all the bytes, and has not been written to since it was opened.
 MUST_USE bool elf_image_read(struct elf_image *image, uint64_t offset, uint8_t *bytes, size_t size);
 
 // The loadable segment that holds a file offset, or NULL. Code wins where two share a page.

@@ -37,18 +37,20 @@ struct embedded_symbols {
     struct files_by_number by_number;
 };
 
-static struct error *add_file(struct embedded_symbols *symbols, struct span path,
-                              struct embedded_file **ret)
+// NULL without memory.
+static struct embedded_file *add_file(struct embedded_symbols *symbols, struct span path)
 {
     const char *text = arena_text(&symbols->arena, (const char *)path.bytes, path.size);
     struct embedded_file *file = ARENA_NEW(&symbols->arena, struct embedded_file, 1);
-    TRY_ALLOC(text && file);
-    struct embedded_file **known = files_by_path_insert(&symbols->by_path, text, NULL);
-    TRY_ALLOC(known);
+    struct embedded_file **known =
+        text && file ? files_by_path_insert(&symbols->by_path, text, NULL) : NULL;
+    if (!known)
+        return NULL;
     atomic_store(&symbols->has_files, true);
     file->code_offset = UNKNOWN;
-    *ret = *known = *known ? *known : file;
-    return NULL;
+    if (!*known)
+        *known = file;
+    return *known;
 }
 
 static struct error *add_symbol(struct embedded_file *file, uint64_t address, uint64_t size,
@@ -70,8 +72,8 @@ static struct span take_string(struct cursor *bytes)
 
 static struct error *read_simpleperf_file(struct embedded_symbols *symbols, struct cursor *entry)
 {
-    struct embedded_file *file = NULL;
-    TRY(add_file(symbols, take_string(entry), &file));
+    struct embedded_file *file = add_file(symbols, take_string(entry));
+    TRY_ALLOC(file);
     file->kind = cursor_u32(entry);
     file->code_address = cursor_u64(entry);
     for (uint32_t count = cursor_u32(entry); count && !entry->failed; count--) {
@@ -144,8 +146,8 @@ static struct error *read_simpleperf_file2(struct embedded_symbols *symbols, str
         SIZE,
         NAME
     };
-    struct embedded_file *file = NULL;
-    TRY(add_file(symbols, text_of(*entry, PATH), &file));
+    struct embedded_file *file = add_file(symbols, text_of(*entry, PATH));
+    TRY_ALLOC(file);
     for (struct proto_field field; next_field(entry, &field);) {
         if (field.number == KIND)
             file->kind = field.value;
@@ -167,8 +169,8 @@ static struct span take_counted(struct cursor *bytes)
 
 static struct error *read_hiperf_file(struct embedded_symbols *symbols, struct cursor *bytes)
 {
-    struct embedded_file *file = NULL;
-    TRY(add_file(symbols, take_counted(bytes), &file));
+    struct embedded_file *file = add_file(symbols, take_counted(bytes));
+    TRY_ALLOC(file);
     cursor_u32(bytes); // Its kind, whose numbers have changed over time.
     file->code_address = cursor_u64(bytes);
     file->code_offset = cursor_u64(bytes);
@@ -244,8 +246,8 @@ static struct error *take_dso(struct embedded_symbols *symbols, struct cursor bo
     uint64_t kind = cursor_u64(&body);
     uint64_t number = cursor_u64(&body);
     uint64_t code_address = cursor_u64(&body);
-    struct embedded_file *file = NULL;
-    TRY(add_file(symbols, take_string(&body), &file));
+    struct embedded_file *file = add_file(symbols, take_string(&body));
+    TRY_ALLOC(file);
     file->kind = kind;
     file->code_address = code_address;
     struct embedded_file **slot = files_by_number_insert(&symbols->by_number, number, NULL);

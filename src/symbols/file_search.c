@@ -45,6 +45,9 @@ static bool is_wanted_build(const struct file_search *search, struct elf_image *
     if (wanted->file_size)
         return elf_image_size(image) == wanted->file_size &&
                has_checksum(image, CHECKSUMMED_SIZE, wanted->checksum);
+    if (search->state->owner->options.is_live && search->state->key.kind == BINARY_FILE &&
+        search->state->key.instance)
+        return elf_image_inode(image) == search->state->key.instance;
     return fits_architecture(image, search->state->owner->header->arch);
 }
 

@@ -24,7 +24,7 @@ enum entry_kind {
 
 struct place {
     struct binary *binary;
-    uint64_t offset, time;
+    uint64_t offset;
 };
 
 struct rewrite {
@@ -41,11 +41,11 @@ static uint64_t id_in_output(const struct header *header, const struct event *ev
     return header_event_of_id(header, id) == event ? id : event->ids.items[0];
 }
 
-static void put_place(const struct frame *frame, uint64_t time, struct buffer *out)
+static void put_place(const struct frame *frame, struct buffer *out)
 {
     if (!frame->symbol)
         return;
-    struct place place = {frame->binary, frame->offset - frame->is_return, time};
+    struct place place = {frame->binary, frame->offset - frame->is_return};
     buffer_u8(out, ENTRY_PLACE);
     buffer_append(out, &place, sizeof place);
 }
@@ -53,14 +53,14 @@ static void put_place(const struct frame *frame, uint64_t time, struct buffer *o
 static void put_places(const struct resolved_sample *resolved, struct buffer *out)
 {
     const struct sample *sample = &resolved->sample;
-    put_place(&resolved->place, sample->time, out);
+    put_place(&resolved->place, out);
     for (size_t i = 0; i < resolved->depth; i++)
-        put_place(&resolved->stack[i], sample->time, out);
+        put_place(&resolved->stack[i], out);
     for (size_t i = 0; i < sample_branch_count(sample); i++) {
         struct frame from = resolve_address(resolved, sample_branch(sample, i).from);
         struct frame to = resolve_address(resolved, sample_branch(sample, i).to);
-        put_place(&from, sample->time, out);
-        put_place(&to, sample->time, out);
+        put_place(&from, out);
+        put_place(&to, out);
     }
 }
 
@@ -179,7 +179,7 @@ static struct error *emit(struct sink *self, struct span bytes)
         if (kind == ENTRY_PLACE) {
             struct place place;
             memcpy(&place, cursor_span(&in, sizeof place).bytes, sizeof place);
-            TRY(name_collector_add(rewrite->names, place.binary, place.offset, place.time));
+            TRY(name_collector_add(rewrite->names, place.binary, place.offset));
         } else {
             struct record record = take_record(&in);
             TRY(put_record(rewrite, &record, kind == ENTRY_TIMED_RECORD));

@@ -4,7 +4,6 @@
 
 struct naming {
     struct name_collector *collector;
-    uint64_t time;
     const struct address_space *space;
     const struct mapping *mapping; // The one found last in `space`, or NULL.
 };
@@ -20,13 +19,13 @@ static ALWAYS_INLINE struct error *name_address(struct naming *naming, uint64_t 
         naming->mapping = mapping;
     }
     return name_collector_add(naming->collector, mapping->binary,
-                              address - mapping->bias - is_return, naming->time);
+                              address - mapping->bias - is_return);
 }
 
 static void enter_space(struct naming *naming, const struct address_space *space)
 {
     if (space != naming->space)
-        *naming = (struct naming){naming->collector, naming->time, space};
+        *naming = (struct naming){naming->collector, space};
 }
 
 static struct error *name_chain(struct naming *naming, struct span chain,
@@ -62,7 +61,7 @@ static struct error *name_branches(struct naming *naming, const struct sample *s
 struct error *collect_sample_names(struct name_collector *collector, const struct sample *sample,
                                    const struct thread_state *thread)
 {
-    struct naming naming = {collector, sample->time};
+    struct naming naming = {collector};
     uint8_t mode = sample_mode(sample);
     enter_space(&naming, mode == PERF_RECORD_MISC_USER     ? thread->user
                          : mode == PERF_RECORD_MISC_KERNEL ? thread->kernel

@@ -1,5 +1,6 @@
 #include "symbols/dwarf_file.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 static const char *const wanted[] = {
@@ -54,6 +55,11 @@ static size_t lay_out(struct elf_image *image, struct copy_headers *headers)
     return size;
 }
 
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
 static bool to_file_order(void *bytes, size_t size, Elf_Type type, unsigned order)
 {
     Elf_Data data = {.d_buf = bytes, .d_type = type, .d_size = size, .d_version = EV_CURRENT};
@@ -85,7 +91,8 @@ struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret)
         if (!is_whole)
             section->sh_type = SHT_NOBITS;
     }
-    libelf_prepare();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
     unsigned order = headers.file.e_ident[EI_DATA];
     if (!to_file_order(&headers.file, sizeof headers.file, ELF_T_EHDR, order) ||
         !to_file_order(headers.sections, sizeof headers.sections, ELF_T_SHDR, order))

@@ -44,6 +44,3 @@ static ALWAYS_INLINE uint64_t elf_word(const struct elf_image *image, struct cur
 
 // The build id in a run of ELF notes. Its size is 0 if there is none.
 struct build_id build_id_in_notes(struct cursor notes);
-
-// libelf must be told its version before any other call.
-void libelf_prepare(void);

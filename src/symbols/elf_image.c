@@ -1,7 +1,6 @@
 // The bytes of an ELF image, from a file or from memory.
 #include "symbols/elf_image.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -287,40 +286,4 @@ struct error *elf_image_load(struct elf_image *image, const struct elf_section *
     TRY_ALLOC(vector_push(&file->loaded, (struct loaded_section){section, bytes, size}));
     *ret = (struct span){MOVE(bytes), size};
     return NULL;
-}
-
-static void start_libelf(void)
-{
-    elf_version(EV_CURRENT);
-}
-
-void libelf_prepare(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libelf);
-}
-
-struct error *elf_handle_open(struct elf_image *image, struct elf_handle *ret)
-{
-    struct elf_file *file = file_of(image);
-    libelf_prepare();
-    *ret = (struct elf_handle){.fd = -1};
-    if (file->memory.bytes) {
-        ret->elf = elf_memory((char *)file->memory.bytes, file->memory.size);
-        return NULL;
-    }
-    if (file->fd < 0)
-        ret->fd = reopen(file);
-    // ELF_C_READ uses pread: it shares no position, and maps nothing that could shrink.
-    if (MAXIMUM(file->fd, ret->fd) >= 0)
-        ret->elf = elf_begin(MAXIMUM(file->fd, ret->fd), ELF_C_READ, NULL);
-    return NULL;
-}
-
-void elf_handle_close(struct elf_handle *handle)
-{
-    elf_end(handle->elf);
-    if (handle->fd >= 0)
-        close(handle->fd);
-    *handle = (struct elf_handle){.fd = -1};
 }

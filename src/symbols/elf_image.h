@@ -2,7 +2,7 @@
 // demand, with pread, so a file that shrinks only reads short. All of this is thread-safe.
 #pragma once
 
-#include <libelf.h>
+#include <elf.h>
 
 #include "base/buffer.h"
 #include "perfdata/build_id.h"
@@ -49,12 +49,3 @@ const struct elf_segment *elf_image_segment_at(const struct elf_image *image, ui
 // Between file offsets and the addresses that symbols, DWARF and call frame information use.
 MUST_USE bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *ret);
 MUST_USE bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *ret);
-
-// A libelf handle of the caller's own, for libdw. It is not thread-safe, and may hold a descriptor.
-struct elf_handle {
-    Elf *elf; // NULL if the file can no longer be read.
-    int fd;
-};
-
-MUST_USE struct error *elf_handle_open(struct elf_image *image, struct elf_handle *ret);
-void elf_handle_close(struct elf_handle *handle);

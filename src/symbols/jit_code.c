@@ -175,18 +175,21 @@ struct error *jit_code_refresh(struct jit_code *jit, size_t *ret_count)
     return NULL;
 }
 
-struct code_range jit_code_range(struct jit_code *jit, size_t place)
-{
-    LOCK_SCOPE(&jit->lock);
-    return jit->history.ranges.items[place];
-}
-
 static bool are_times_comparable(const struct jit_code *jit)
 {
     if (!jit->dump.has_header)
         return jit->is_live;
     return jit->dump.counts_cycles ? jit->dump.conversion.multiplier != 0
                                    : sample_clock(jit->header) == CLOCK_MONOTONIC;
+}
+
+struct code_range jit_code_range(struct jit_code *jit, size_t place)
+{
+    LOCK_SCOPE(&jit->lock);
+    struct code_range range = jit->history.ranges.items[place];
+    if (!are_times_comparable(jit))
+        range.time = place + 1;
+    return range;
 }
 
 static const struct code_range *find(struct jit_code *jit, uint64_t address, uint64_t time)

@@ -26,6 +26,7 @@ void jit_code_set_conversion(struct jit_code *jit, struct time_conversion conver
 
 // Reads what was logged since the last call, and gives the number of ranges so far.
 MUST_USE struct error *jit_code_refresh(struct jit_code *jit, size_t *ret_count);
+// Where the log is not on the samples' clock, its time only gives its order, before any sample.
 struct code_range jit_code_range(struct jit_code *jit, size_t place);
 
 // The name is NULL if no code is known there.

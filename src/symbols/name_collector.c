@@ -40,14 +40,15 @@ struct collected_binary {
 };
 
 struct name_collector {
+    struct binaries *owner;
     VECTOR(struct collected_binary) binaries; // By id.
 };
 
 struct error *name_collector_create(struct binaries *binaries, struct name_collector **ret)
 {
-    (void)binaries; // Each binary knows its owner.
     *ret = calloc(1, sizeof **ret);
     TRY_ALLOC(*ret);
+    (*ret)->owner = binaries;
     return NULL;
 }
 
@@ -113,7 +114,7 @@ static struct error *add_offset(struct collected_binary *collected, uint64_t off
     if (!is_covered(region, offset))
         TRY_ALLOC(number_set_insert(&collected->offsets, offset, NULL));
     if (!symbol)
-        return binaries_check(collected->state->owner);
+        return NULL;
     return add_once(
         collected, (uintptr_t)symbol,
         (struct code_range){symbol->offset, symbol->size, .name = symbol->raw_name,
@@ -121,9 +122,8 @@ static struct error *add_offset(struct collected_binary *collected, uint64_t off
 }
 
 struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
-                                 uint64_t offset, uint64_t time)
+                                 uint64_t offset)
 {
-    (void)time; // Of JIT code, the names of all times are stored.
     // The recording names a ksymbol already.
     if (binary->kind == BINARY_DATA || binary->kind == BINARY_KSYMBOL)
         return NULL;
@@ -157,7 +157,8 @@ static struct error *gather_jit_code(struct collected_binary *collected)
     if (collected->has_exited && !collected->fresh_addresses.count)
         return NULL;
     // Asked first, so that the log is read once more after its last word.
-    collected->has_exited = kill((pid_t)collected->state->key.instance, 0) < 0 && errno == ESRCH;
+    collected->has_exited = !collected->state->owner->options.is_live ||
+                            (kill((pid_t)collected->state->key.instance, 0) < 0 && errno == ESRCH);
     struct jit_code *jit = collected->state->jit;
     size_t count = 0;
     TRY(jit_code_refresh(jit, &count));
@@ -220,5 +221,5 @@ struct error *name_collector_flush(struct name_collector *collector, struct buff
     VECTOR_FOR_EACH(collected, &collector->binaries)
         if (collected->state)
             TRY(flush_binary(collected, out));
-    return NULL;
+    return binaries_check(collector->owner);
 }

@@ -16,7 +16,7 @@ DEFINE_OWNED(name_collector, name_collector_destroy)
 // place, each frame (less 1 for a return address), the ends of branches. A repeat costs one probe.
 // The first use of a binary loads its symbols, which takes up to tens of milliseconds.
 MUST_USE struct error *name_collector_add(struct name_collector *collector, struct binary *binary,
-                                          uint64_t offset, uint64_t time);
+                                          uint64_t offset);
 // Appends whole records for what is new since the last call. They must precede those samples.
 // Call it once more at the end: JIT code may have been logged only when its process exited.
 MUST_USE struct error *name_collector_flush(struct name_collector *collector, struct buffer *out);

@@ -5,6 +5,7 @@
 
 #include "base/sort.h"
 #include "profile/quality_counts.h"
+#include "symbols/elf_image.h"
 
 // From these shares on, a finding is a warning.
 #define WORRYING_LOSS_PERCENT 1.0
@@ -188,6 +189,9 @@ static struct error *find_broken_stacks(struct quality *quality,
     else if (worst->binary && !binary_image(worst->binary))
         finding.advice = "Unwinding needs that binary: give a copy of the recorded build with "
                          "--symfs, or unwind while recording (--call-graph dwarf).";
+    else if (worst->binary && !binary_image(worst->binary)->is_64_bit)
+        finding.advice =
+            "32-bit code is not unwound. Build it with -fno-omit-frame-pointer and record with -g.";
     else
         finding.advice = "Build that code with -fasynchronous-unwind-tables or "
                          "-fno-omit-frame-pointer.";

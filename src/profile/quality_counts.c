@@ -39,18 +39,9 @@ struct stack_facts {
 
 static bool is_first_function(const struct profile_function *function)
 {
-    if (!function->symbol)
-        return false;
-    // Versions and variants follow the name: `__libc_start_main@@GLIBC_2.34`,
-    // `runtime.goexit.abi0`.
-    const char *name = function->symbol->raw_name;
-    for (size_t i = 0; i < COUNT_OF(first_functions); i++) {
-        if (name[0] != first_functions[i][0] || !starts_with(name, first_functions[i]))
-            continue;
-        const char *rest = name + strlen(first_functions[i]);
-        if (!*rest || *rest == '@' || strcmp(rest, ".abi0") == 0)
+    for (size_t i = 0; function->symbol && i < COUNT_OF(first_functions); i++)
+        if (symbol_is(function->symbol, first_functions[i]))
             return true;
-    }
     return false;
 }
 

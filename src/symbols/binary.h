@@ -43,6 +43,16 @@ struct symbol {
     _Atomic(const char *) shown_name; // Private: see symbol_name().
 };
 
+// Whether it is that function, in any version: `clone@@GLIBC_2.2.5`, or Go's `runtime.mcall.abi0`.
+static inline bool symbol_is(const struct symbol *symbol, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncmp(symbol->raw_name, name, length) != 0)
+        return false;
+    const char *rest = symbol->raw_name + length;
+    return !*rest || *rest == '@' || strcmp(rest, ".abi0") == 0;
+}
+
 // Demangled on first use, unless the options say otherwise. Never NULL.
 const char *symbol_name(struct binary *binary, const struct symbol *symbol);
 

@@ -218,8 +218,7 @@ static bool is_entry_code(struct elf_image *image, struct code_place place,
     // A function that merely follows the entry code has a name of its own. The dynamic linker's
     // entry code has two.
     return described_offset(place) - entry < ENTRY_CODE_SIZE &&
-           (!function || function->offset == entry ||
-            strcmp(function->raw_name, "_dl_start_user") == 0);
+           (!function || function->offset == entry || symbol_is(function, "_dl_start_user"));
 }
 
 static struct rule guess_from_code(const struct architecture *architecture, struct elf_image *image,
@@ -262,13 +261,9 @@ static bool is_go_stack_switch(const struct elf_image *image, struct code_place 
     if (!elf_image_section(image, ".go.buildinfo"))
         return false;
     const struct symbol *function = binary_find_symbol(place.binary, described_offset(place), 0);
-    for (size_t i = 0; function && i < COUNT_OF(names); i++) {
-        if (!starts_with(function->raw_name, names[i]))
-            continue;
-        const char *rest = function->raw_name + strlen(names[i]);
-        if (!*rest || strcmp(rest, ".abi0") == 0)
+    for (size_t i = 0; function && i < COUNT_OF(names); i++)
+        if (symbol_is(function, names[i]))
             return true;
-    }
     return false;
 }
 

@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libzstd zlib liblzma libelf libdw libtraceevent)
 find_library(IBERTY iberty REQUIRED)
 find_library(PFM pfm)
+pkg_check_modules(DEFLATE QUIET IMPORTED_TARGET libdeflate)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli|cli/manual)/[^/]*$")
@@ -23,6 +24,10 @@ target_link_libraries(core PUBLIC PkgConfig::DEPS ${IBERTY} Threads::Threads m $
 if(PERFMILL_LIBPFM AND PFM)
   target_compile_definitions(core PUBLIC HAVE_LIBPFM)
   target_link_libraries(core PUBLIC ${PFM})
+endif()
+if(DEFLATE_FOUND)
+  set_property(SOURCE src/symbols/decompress.c PROPERTY COMPILE_DEFINITIONS HAVE_LIBDEFLATE)
+  target_link_libraries(core PUBLIC PkgConfig::DEFLATE)
 endif()
 include(cmake/web.cmake)
 

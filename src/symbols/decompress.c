@@ -7,6 +7,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
 #define XZ_MEMORY_LIMIT (256 * MIB)
 #define ZLIB_OR_GZIP (MAX_WBITS + 32)
 
@@ -32,8 +36,28 @@ enum packing packing_of(struct span start)
 }
 
 // In each of these, `size` goes in as the room and comes out as the bytes written.
+#ifdef HAVE_LIBDEFLATE
+static enum outcome unpack_with_libdeflate(struct span packed, uint8_t *bytes, size_t *size)
+{
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        return NO_MEMORY;
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, packed.bytes, packed.size, bytes, *size, size);
+    libdeflate_free_decompressor(decompressor);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        return NEEDS_ROOM;
+    return result == LIBDEFLATE_SUCCESS ? UNPACKED : DAMAGED;
+}
+#endif
+
 static enum outcome unpack_zlib(struct span packed, uint8_t *bytes, size_t *size)
 {
+#ifdef HAVE_LIBDEFLATE
+    // Debian's debug sections are bare zlib streams, and lookups wait for them. gzip is rare.
+    if (packing_of(packed) == PACKING_NONE)
+        return unpack_with_libdeflate(packed, bytes, size);
+#endif
     if (packed.size > UINT_MAX || *size > UINT_MAX)
         return DAMAGED;
     z_stream stream = {

@@ -102,6 +102,14 @@ static struct error *add_wait_events(struct planner *planner)
     return NULL;
 }
 
+// Without the kernel it would silently have no samples.
+static bool occurs_only_in_kernel(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static struct error *choose_modes(struct planner *planner, struct event_spec *event)
 {
     struct perf_event_attr *attr = &event->attr;
@@ -109,7 +117,8 @@ static struct error *choose_modes(struct planner *planner, struct event_spec *ev
         return NULL;
     attr->exclude_user = planner->sampling->kernel_only;
     attr->exclude_kernel = planner->sampling->user_only;
-    if (planner->kernel.samples_kernel || attr->exclude_kernel || attr->exclude_user)
+    if (planner->kernel.samples_kernel || attr->exclude_kernel || attr->exclude_user ||
+        occurs_only_in_kernel(attr))
         return NULL;
     attr->exclude_kernel = attr->exclude_hv = 1;
     planner->has_dropped_kernel = true;

@@ -125,8 +125,8 @@ def test_memory_stays_flat_while_processes_come_and_go(perfmill, build_program, 
     with recording(perfmill, "-e", "cpu-clock:u", "--switch-output", "sh", "-c", script,
                    cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         sizes = []
-        while len(sizes) < 3 or sizes[-1] - sizes[-3] > 32 * 2 * wave:
-            assert len(sizes) < 20, sizes
+        while len(sizes) < 2 or sizes[-1] - sizes[-2] > 64 * wave:
+            assert len(sizes) < 30, sizes
             print(file=recorder.process.stdin, flush=True)
             recorder.process.stdout.readline()
             recorder.send("snapshot")

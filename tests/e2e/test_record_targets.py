@@ -116,9 +116,10 @@ def test_whole_cpus(perfmill, perf_new, split, whole_machine_file):
             running(["taskset", "-c", CPUS[-1], split, FOREVER]) as last:
         for options, cpus in ((["-a"], CPUS), (["-C", CPUS[-1]], CPUS[-1:])):
             record_beside(perfmill, [first, last], whole_machine_file, *options)
-            lines = script_lines(perf_new, whole_machine_file, "pid,cpu,ip,sym")
+            lines = script_lines(perf_new, whole_machine_file, "pid,cpu,ip,sym", "--pid",
+                                 f"{first.pid},{last.pid}")
             seen = {(int(line[0]), int(line[1].strip("[]"))) for line in lines
-                    if line[3] == "heavy" and int(line[0]) in (first.pid, last.pid)}
+                    if line[3] == "heavy"}
             assert seen == {(workload.pid, cpu) for workload, cpu
                             in ((first, CPUS[0]), (last, CPUS[-1])) if cpu in cpus}
             whole_machine_file.unlink()
@@ -168,6 +169,15 @@ def test_an_ordinary_user_records_user_space(perfmill, split, options):
                    for stack in folded(perfmill, folder / "perf.data"))
 
 
+def test_an_ordinary_user_attaches_to_their_own_process(perfmill, split):
+    with unprivileged(perfmill, split) as (user, folder):
+        script = "./split 100000 & sleep 0.1; ./perfmill record -p $! ./split 100"
+        with running([*user.command()[:-1], "sh", "-c", f"{script}; kill $!"], cwd=folder) as shell:
+            assert shell.wait(timeout=60) == 0
+        assert any(stack[-3:] == ("main", "work", "heavy")
+                   for stack in folded(perfmill, folder / "perf.data"))
+
+
 def test_little_lockable_memory_gives_smaller_rings(perfmill, split):
     with unprivileged(perfmill, split, limits=["--memlock=0:0"]) as (user, folder):
         stderr = user("record", "-m", "64M", "./split", 60, cwd=folder).stderr
@@ -177,6 +187,7 @@ def test_little_lockable_memory_gives_smaller_rings(perfmill, split):
 @pytest.mark.parametrize("options, cause", [
     (["-a"], "sysctl kernel.perf_event_paranoid=0"),
     (["-e", "cpu-clock:k"], "sysctl kernel.perf_event_paranoid=1"),
+    (["-e", "context-switches"], "sysctl kernel.perf_event_paranoid=1"),
     (["-p", "1"], "belongs to another user")])
 def test_what_an_ordinary_user_may_not_do(perfmill, options, cause):
     with unprivileged(perfmill) as (user, folder):

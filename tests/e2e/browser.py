@@ -29,6 +29,11 @@ class Browser:
         self.driver.get("about:blank")
         self.driver.get(path.as_uri() + fragment)
         self.wait_for("document.querySelector('#stage, #frames')")
+        self.settle()
+
+    def settle(self):
+        """Scrolling and resizing reach the page only with its next frame."""
+        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
     def wait_for(self, condition):
         self.driver.execute_async_script(
@@ -76,10 +81,8 @@ class Browser:
         self.viewer.use_mouse(self.driver, self.box_point(row, part))
 
     def scroll_graph(self, rows):
-        actions = self.actions()
-        actions.w3c_actions.wheel_action.scroll(*self.box_point(1, 0.5), 0, rows * ROW_HEIGHT)
-        actions.perform()
-        self.wait_for(f"document.querySelector('#flame').scrollTop === {rows * ROW_HEIGHT}")
+        self.run("document.querySelector('#flame').scrollTop = arguments[0]", rows * ROW_HEIGHT)
+        self.settle()
 
     def box(self, row, part):
         """The tooltip at that part of a row's width."""

@@ -8,6 +8,8 @@
 // Records are released in about this amount, and cut into batches of no more.
 #define BATCH_BYTES (512 * KIB)
 #define BATCH_ENTRIES 4096
+// Among AUX payloads, a few records can keep a great deal of input in memory.
+#define MOST_SPENT_BYTES (16 * MIB)
 // After so much input without a FINISHED_ROUND, one is assumed. Twice this can be held.
 #define LONGEST_ROUND (512 * MIB)
 
@@ -205,7 +207,8 @@ static struct error *finish_round(struct feeder *feeder)
 {
     order_finish_round(&feeder->order);
     feeder->round_bytes = 0;
-    bool has_enough = feeder->new_bytes >= BATCH_BYTES || feeder->chunks.count;
+    bool has_enough = feeder->new_bytes >= BATCH_BYTES || feeder->chunks.count ||
+                      reader_spent_bytes(feeder->reader) >= MOST_SPENT_BYTES;
     return has_enough ? release_what_is_complete(feeder) : NULL;
 }
 

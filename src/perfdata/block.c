@@ -1,5 +1,7 @@
 #include "perfdata/block.h"
 
+#include "perfdata/format.h"
+
 // One of the writer's chunks fits whole.
 #define USUAL_CAPACITY (MIB + 256 * KIB)
 
@@ -24,6 +26,14 @@ void block_queue_free(struct block_queue *queue)
         free(block_queue_pop(queue));
 }
 
+struct block *block_pool_take_spent(struct block_pool *pool)
+{
+    struct block *block = block_queue_pop(&pool->spent);
+    if (block)
+        pool->spent_bytes -= block->capacity;
+    return block;
+}
+
 void block_pool_recycle(struct block_pool *pool, struct block *block)
 {
     if (block->capacity != USUAL_CAPACITY) {
@@ -40,6 +50,7 @@ void block_pool_free(struct block_pool *pool)
     block_queue_free(&(struct block_queue){pool->idle});
     pool->idle = NULL;
     block_queue_free(&pool->spent);
+    pool->spent_bytes = 0;
 }
 
 static struct block *take_block(struct block_pool *pool, size_t capacity)
@@ -60,6 +71,9 @@ struct error *window_make_room(struct window *window, struct block_pool *pool, s
 {
     if (window_room(window) >= room)
         return NULL;
+    if (pool->spent_bytes > MAX_UNCLAIMED_INPUT)
+        return error_new("more than the limit of %zu MiB of data holds next to no records",
+                         MAX_UNCLAIMED_INPUT / MIB);
     size_t size = window_size(window);
     struct block *block = take_block(pool, size + MAXIMUM(size, room));
     TRY_ALLOC(block);
@@ -72,9 +86,11 @@ struct error *window_make_room(struct window *window, struct block_pool *pool, s
 
 void window_close(struct window *window, struct block_pool *pool)
 {
-    if (window->block && pool->holds)
+    if (window->block && window->has_lent && pool->holds) {
         block_queue_push(&pool->spent, window->block);
-    else if (window->block)
+        pool->spent_bytes += window->block->capacity;
+    } else if (window->block) {
         block_pool_recycle(pool, window->block);
+    }
     *window = (struct window){0};
 }

@@ -28,8 +28,11 @@ struct block_pool {
     // If set, blocks that have been read to their end wait in `spent` until they are recycled.
     bool holds;
     struct block_queue spent;
+    size_t spent_bytes;
 };
 
+// The oldest, or NULL.
+struct block *block_pool_take_spent(struct block_pool *pool);
 void block_pool_recycle(struct block_pool *pool, struct block *block);
 void block_pool_free(struct block_pool *pool);
 
@@ -37,6 +40,7 @@ void block_pool_free(struct block_pool *pool);
 struct window {
     struct block *block;
     uint8_t *start, *end;
+    bool has_lent; // A record was given out of this block. If none was, no one needs it held.
 };
 
 static inline size_t window_size(const struct window *window)

@@ -21,6 +21,8 @@
 #define MAX_STACK_DEPTH 8192
 // One checksummed zstd frame, decompressed.
 #define MAX_CHUNK_SIZE (64 * MIB)
+// Input that is held for the sake of a few records in it, with no FINISHED_ROUND to free it.
+#define MAX_UNCLAIMED_INPUT (1024 * MIB)
 // One feature section, tracing data payload or simpleperf record.
 #define MAX_SECTION_SIZE (256 * MIB)
 

@@ -234,7 +234,7 @@ static void end_opening(struct reader *reader)
     reader->opening_returned = 0;
     reader->pool.holds = reader->is_held_by_caller;
     while (!reader->pool.holds && reader->pool.spent.first)
-        block_pool_recycle(&reader->pool, block_queue_pop(&reader->pool.spent));
+        block_pool_recycle(&reader->pool, block_pool_take_spent(&reader->pool));
 }
 
 struct error *reader_next(struct reader *reader, struct record *ret)
@@ -288,7 +288,12 @@ void reader_hold_blocks(struct reader *reader)
 
 struct block *reader_take_spent_block(struct reader *reader)
 {
-    return reader->opening.count ? NULL : block_queue_pop(&reader->pool.spent);
+    return reader->opening.count ? NULL : block_pool_take_spent(&reader->pool);
+}
+
+size_t reader_spent_bytes(const struct reader *reader)
+{
+    return reader->pool.spent_bytes;
 }
 
 void reader_recycle_block(struct reader *reader, struct block *block)

@@ -34,6 +34,8 @@ uint64_t reader_progress(const struct reader *reader);
 void reader_hold_blocks(struct reader *reader);
 // A block whose records have all been returned, or NULL.
 struct block *reader_take_spent_block(struct reader *reader);
+// The memory of all such blocks.
+size_t reader_spent_bytes(const struct reader *reader);
 void reader_recycle_block(struct reader *reader, struct block *block);
 
 void reader_set_pause_listener(struct reader *reader, struct pause_listener *listener);

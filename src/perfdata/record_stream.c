@@ -136,6 +136,7 @@ static bool take_inflated(struct record_stream *stream, struct record *ret)
             return false;
         if (framing == FRAMING_WHOLE && !record_is_compressed(ret->type)) {
             window->start += ret->bytes.size;
+            window->has_lent = true;
             return true;
         }
         lose(stream, stream->compressed_start, stream->compressed_end,
@@ -245,7 +246,7 @@ static struct error *step_raw(struct record_stream *stream, struct record *ret, 
         stream->payload_left = cursor_u64(&body);
         stream->log->counts.aux_bytes += stream->payload_left;
     }
-    *ret_is_taken = true;
+    *ret_is_taken = stream->raw.has_lent = true;
     return NULL;
 }
 
@@ -314,6 +315,7 @@ static bool take_joined(struct record_stream *stream, struct record *ret)
 {
     struct unread unread = {stream->joined.start, window_size(&stream->joined), true};
     stream->joined.start = stream->joined.end;
+    stream->joined.has_lent = true;
     const char *flaw = NULL;
     if (framer_take(&stream->framer, unread, ret, &flaw) == FRAMING_WHOLE)
         return ret->type >= SIMPLEPERF_FIRST_TYPE || ret->type == RECORD_TRACING_DATA;
@@ -349,6 +351,7 @@ struct error *record_stream_next(struct record_stream *stream, struct record *re
                !header->is_foreign_order && !record_parse(header, bytes, ret) &&
                !ret->has_spare_bytes)) {
         window->start += ret->bytes.size;
+        window->has_lent = true;
         stream->log->counts.of_type[PERF_RECORD_SAMPLE]++;
         return NULL;
     }

@@ -172,6 +172,19 @@ def test_killed_perf(options, perf, salvage, tmp_path):
     assert times(samples) == sorted(times(s.read(path).samples)) and "finished" in warning
 
 
+def test_perfs_own_cut_blocks(perf_old, perfmill, perf_new, build_program, tmp_path):
+    """With stack copies that do not compress, perf cuts zstd blocks and may never finish one."""
+    path, repaired = tmp_path / "in", tmp_path / "repaired.data"
+    perf_old("record", "-q", "-z", "-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf,32768",
+             "-o", path, "--", build_program("noisy_stack.c"))
+    whole = s.read(path).samples
+    result = listing.script(perfmill, path, status=None)
+    assert result.returncode in (0, 3), result.stderr
+    assert whole and times(listing.parse(result.stdout)) == sorted(times(whole))
+    perfmill("convert", "-i", path, "-o", repaired, status=result.returncode)
+    assert listing.counted(perf_old, repaired) == listing.counted(perf_new, repaired) == len(whole)
+
+
 @pytest.mark.parametrize("command", READING_COMMANDS, ids=" ".join)
 def test_every_command_salvages(command, perfmill, tmp_path):
     path = variants.two_processes().write(tmp_path / "in", finished=False)
@@ -255,6 +268,26 @@ def test_limits_are_refused_quickly(perfmill, tmp_path):
         assert cause in result.stderr.replace(str(path), ""), case
         assert "out of memory" not in result.stderr, case
         path.unlink()
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("filling", ["damage", "aux"])
+def test_skipped_bytes_are_not_kept_in_memory(filling, perfmill, tmp_path):
+    data, gap = variants.two_processes(samples=150, per_round=1), 2 << 20
+    whole, at = data.to_bytes(pipe=True), 0
+    with open(tmp_path / "in", "wb") as sparse:
+        for sample in s.read(whole).samples:
+            sparse.write(whole[at:sample.at])
+            if filling == "aux":
+                sparse.write(struct.pack("<IHHQ32x", s.AUXTRACE, 0, 48, gap))
+                sparse.seek(gap, os.SEEK_CUR)
+            elif sample.time == 100_000:
+                sparse.seek(150 * gap, os.SEEK_CUR)
+            at = sample.at
+        sparse.write(whole[at:])
+    samples = listing.samples(perfmill, tmp_path / "in", "--jobs", 2, preexec_fn=cap_resources,
+                              status=0 if filling == "aux" else 3)
+    assert samples == listing.written(data)
 
 
 def test_deepest_stack(perfmill, tmp_path):

@@ -66,6 +66,24 @@ def test_attr_from_the_future(variant, two_events, perfmill, tmp_path):
 
 
 @pytest.mark.parametrize("big_endian", [False, True])
+def test_oldest_header(big_endian, perfmill, tmp_path):
+    """It has another magic, the same in both byte orders, and no features."""
+    data = variants.two_processes()
+    size = (72).to_bytes(8, "big" if big_endian else "little")
+    newer = data.to_bytes(big_endian=big_endian, attr_size=64)
+    (tmp_path / "in").write_bytes(b"PERFFILE" + size + newer[16:])
+    assert listing.samples(perfmill, tmp_path / "in") == listing.written(data)
+
+
+def test_feature_bitmap_of_32_bit_words(two_events, perfmill, perf, tmp_path):
+    two_events.events[0].name = "only-described"
+    wide = two_events.to_bytes(big_endian=True)
+    (tmp_path / "in").write_bytes(wide[:72] + wide[76:80] + wide[72:76] + wide[80:])
+    for program in perfmill, perf:
+        assert listing.samples(program, tmp_path / "in") == listing.written(two_events)
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
 def test_every_sample_field(big_endian, rewrite, perfmill, perf_new, tmp_path):
     def fields(program, path):
         return program("script", "-i", path, "-G", "-F", "tid,time,period,addr,weight,brstack,ip"

@@ -34,16 +34,16 @@ enum {
     OPTION_STDIO,
 };
 
-#define KEY_NAMES                                                                                  \
+#define KEY_CHOICES                                                                                \
     "comm pid tid tgid cpu host dso symbol srcline srcfile trace overhead overhead_children "      \
     "sample "                                                                                      \
     "period dso_from dso_to symbol_from symbol_to mispredict cycles mem local_weight"
 
 static const struct option_spec report_options[] = {
     {OPTION_SORT, 's', "sort", VALUE_REQUIRED, "KEYS",
-     "what makes a row (default: comm,dso,symbol). +KEYS adds to the default", KEY_NAMES},
+     "what makes a row (default: comm,dso,symbol). +KEYS adds to the default", KEY_CHOICES},
     {OPTION_FIELDS, 'F', "fields", VALUE_REQUIRED, "KEYS",
-     "the columns, in this order. +KEYS adds to the default", KEY_NAMES},
+     "the columns, in this order. +KEYS adds to the default", KEY_CHOICES},
     {OPTION_CHILDREN, 0, "children", VALUE_NONE, NULL,
      "also give each row the cost of what it calls (default, where there are stacks)"},
     {OPTION_NO_CHILDREN, 0, "no-children", VALUE_NONE, NULL, "give each row only its own cost"},

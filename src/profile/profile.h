@@ -28,7 +28,7 @@ struct profile_request {
     bool branches;      // Count each recorded branch once, at its target, in place of its sample.
     bool accesses;      // Keep memory accesses apart, and weigh them by their latency.
     bool waits;         // As `wants_waits` in `struct sink`.
-    bool magnitudes;    // Keep samples apart whose weights differ by a factor of two or more.
+    bool magnitudes;    // Keep samples apart whose weights differ in their highest bit.
     bool no_inline;     // Leave inlined functions out, whatever the input options say.
     struct sample_describer *describer; // Or NULL. Not with branches or accesses.
 };
@@ -110,7 +110,7 @@ struct profile {
     VECTOR(struct profile_entry) entries;
     // Of the first and last sample. With time slots, the start is that of the first one's slot.
     uint64_t start_time, end_time;
-    struct arena texts; // Of the details.
+    struct arena texts; // Holds those of the details.
 };
 
 struct recording_list {

@@ -62,6 +62,17 @@ def test_nothing_is_cut_needlessly(perfmill, recording):
     assert LONG_NAME in at_terminal(perfmill, "report", "-i", recording, "-g", "none", "-t", ",")
 
 
+def test_deep_trees_keep_their_names(perfmill, build_program, tmp_path):
+    stacks = Stacks(build_program("split.c"))
+    for depth in range(15):
+        stacks.add(["light"] + ["work"] * depth + ["main"])
+    options = ("--no-children", "--no-inline", "-G")
+    path = stacks.write(tmp_path / "deep.data")
+    text = at_terminal(perfmill, "report", "-i", path, *options, NO_COLOR="1")
+    branches = re.findall(r"%--\S+", text)
+    assert len(branches) > 20 and branches == re.findall(r"%--\S+", report(perfmill, path, *options))
+
+
 def test_hot_rows_are_coloured(perfmill, recording):
     text = at_terminal(perfmill, "report", "-i", recording, "--no-children", "-g", "none")
     hot, warm, cold = (line for line in text.splitlines() if "%" in line)

@@ -67,11 +67,10 @@ static void print_summary(const struct printer *printer)
                   "# In all, NEW has %.2f%% %s than OLD, which is %s sampling noise.\n",
                   fabs(percent), percent < 0 ? "less" : "more",
                   comparison->whole.verdict == VERDICT_NOISE ? "within" : "beyond");
-    buffer_printf(
-        printer->out,
-        "#\n# Change is NEW minus OLD: a plus means that NEW costs more.\n"
-        "# Noise is p >= %g by an exact Poisson test, Bonferroni-corrected (%zu tests).\n",
-        COMPARISON_FALSE_ALARMS, comparison->test_count);
+    buffer_printf(printer->out,
+                  "#\n# Change is NEW minus OLD: a plus means that NEW costs more.\n"
+                  "# Noise is p >= %g (exact Poisson test, Bonferroni over %zu tests).\n",
+                  COMPARISON_FALSE_ALARMS, comparison->test_count);
 }
 
 static bool shows_shares(const struct printer *printer)

@@ -5,8 +5,11 @@
 
 #define TREE_MARGIN 12
 #define TRUNK_MARK "---"
-#define LEVEL_WITH_LINE "|          "
-#define LEVEL_WITHOUT_LINE "           "
+#define LEVEL_WIDTH 11
+// A tree that would leave less than this of a terminal's width for names is drawn narrower.
+#define ROOM_FOR_NAMES 32
+#define NARROW_TREE_MARGIN 4
+#define NARROW_LEVEL_WIDTH 2
 #define FLAT_VALUE_MARGIN 11
 #define FLAT_FRAME_MARGIN 16
 
@@ -23,6 +26,7 @@ struct printer {
     const struct graph_format *format;
     const struct call_node *nodes;
     struct buffer *out;
+    size_t level_width;
     struct buffer label;
     struct buffer margin; // What begins each line at the present depth.
     VECTOR(struct fork) forks;
@@ -110,6 +114,12 @@ static void print_branch_start(const struct printer *printer, bool is_last, stru
     text_end_line(printer->out, printer->format->style, start);
 }
 
+static void add_level(struct printer *printer, char line)
+{
+    buffer_char(&printer->margin, line);
+    buffer_fill(&printer->margin, ' ', printer->level_width - 1);
+}
+
 static struct error *print_next_branch(struct printer *printer, struct fork *fork)
 {
     const struct call_node *node = &printer->nodes[fork->node->first_child + fork->next_child++];
@@ -117,9 +127,11 @@ static struct error *print_next_branch(struct printer *printer, struct fork *for
     fork->rest.weight -= node->total.weight;
     bool rest_follows = printer->format->options->form == GRAPH_FRACTAL && fork->rest.weight;
     bool is_last = fork->next_child == fork->node->child_count && !rest_follows;
-    print_line(printer, LEVEL_WITH_LINE, (struct span){0});
+    add_level(printer, '|');
+    print_line(printer, "", (struct span){0});
+    printer->margin.size = fork->margin;
     print_branch_start(printer, is_last, node->total, fork->whole, label_of(printer, node));
-    buffer_text(&printer->margin, is_last ? LEVEL_WITHOUT_LINE : LEVEL_WITH_LINE);
+    add_level(printer, is_last ? ' ' : '|');
     for (const struct call_node *next; (next = sole_child(printer, node)); node = next)
         print_line(printer, "", label_of(printer, next));
     return begin_fork(printer, node);
@@ -145,11 +157,29 @@ static struct error *print_forks(struct printer *printer, const struct call_node
     return buffer_check(&printer->margin);
 }
 
+static bool is_too_wide(const struct printer *printer, size_t node_count)
+{
+    unsigned width = printer->format->style.width;
+    for (size_t leaf = 1; width && leaf < node_count; leaf++) {
+        if (printer->nodes[leaf].child_count)
+            continue;
+        size_t needed = TREE_MARGIN + strlen(TRUNK_MARK) + ROOM_FOR_NAMES;
+        for (size_t node = leaf; node; node = printer->nodes[node].parent)
+            needed +=
+                sole_child(printer, &printer->nodes[printer->nodes[node].parent]) ? 0 : LEVEL_WIDTH;
+        if (needed > width)
+            return true;
+    }
+    return false;
+}
+
 // The trunk is what all paths share. It needs no figures.
-static struct error *print_tree(struct printer *printer, uint32_t omitted_root)
+static struct error *print_tree(struct printer *printer, size_t node_count, uint32_t omitted_root)
 {
     size_t start = printer->out->size;
-    buffer_fill(&printer->margin, ' ', TREE_MARGIN);
+    bool is_narrow = is_too_wide(printer, node_count);
+    printer->level_width = is_narrow ? NARROW_LEVEL_WIDTH : LEVEL_WIDTH;
+    buffer_fill(&printer->margin, ' ', is_narrow ? NARROW_TREE_MARGIN : TREE_MARGIN);
     const struct call_node *node = printer->nodes;
     bool has_trunk = false;
     for (const struct call_node *next; (next = sole_child(printer, node)); node = next) {
@@ -227,7 +257,8 @@ struct error *graph_write(const struct graph_format *format, const struct histog
         graph_least_weight(format), form == GRAPH_FRACTAL ? format->options->threshold / 100 : 0};
     TRY(call_tree_build(tree, histogram, row, threshold));
     SCOPED(printer_free) struct printer printer = {format, tree->nodes.items, out};
-    TRY(form == GRAPH_FLAT || form == GRAPH_FOLDED ? print_paths(&printer, tree->nodes.count)
-                                                   : print_tree(&printer, omitted_root));
+    TRY(form == GRAPH_FLAT || form == GRAPH_FOLDED
+            ? print_paths(&printer, tree->nodes.count)
+            : print_tree(&printer, tree->nodes.count, omitted_root));
     return buffer_check(&printer.label);
 }

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "output/frame_names.h"
 #include "output/memory_access.h"
 
-#define UNKNOWN "[unknown]"
 #define NOT_APPLICABLE "N/A"
 
 static struct key_value comm_value(const struct profile *profile, uint32_t thread)
@@ -90,7 +90,8 @@ static const char *name_of(const struct profile *profile, uint32_t frame)
 static const char *binary_of(const struct profile *profile, uint32_t frame)
 {
     uint32_t binary = function_of(profile, frame)->binary;
-    return binary == PROFILE_NONE ? UNKNOWN : profile->binaries.items[binary].binary->short_name;
+    return binary == PROFILE_NONE ? UNKNOWN_NAME
+                                  : profile->binaries.items[binary].binary->short_name;
 }
 
 static struct key_value dso_value(const struct profile *profile, uint32_t frame)
@@ -236,7 +237,11 @@ static struct key_value number_value(uint64_t number)
 
 static void show_prediction(uint64_t flags, struct buffer *out)
 {
-    buffer_text(out, flags & 2 ? "N" : flags & 1 ? "Y" : NOT_APPLICABLE);
+    enum {
+        MISPREDICTED = 1,
+        PREDICTED = 2
+    };
+    buffer_text(out, flags & PREDICTED ? "N" : flags & MISPREDICTED ? "Y" : NOT_APPLICABLE);
 }
 
 static void show_cycle_count(uint64_t cycles, struct buffer *out)
@@ -248,7 +253,8 @@ static void show_cycle_count(uint64_t cycles, struct buffer *out)
 }
 
 // The fields of perf_mem_data_src that name the level: mem_lvl, mem_lvl_num, mem_remote, mem_hops.
-#define MEMORY_LEVEL_BITS (UINT64_C(0x3fff) << 5 | UINT64_C(0x1f) << 33 | UINT64_C(0x7) << 43)
+#define MEMORY_LEVEL(source)                                                                       \
+    ((source) & (UINT64_C(0x3fff) << 5 | UINT64_C(0x1f) << 33 | UINT64_C(0x7) << 43))
 
 DEFINE_DETAIL_KEY(dso_from, dso_value(profile, detail->from), show_dso(profile, detail->from, out))
 DEFINE_DETAIL_KEY(dso_to, dso_value(profile, detail->to), show_dso(profile, detail->to, out))
@@ -260,98 +266,43 @@ DEFINE_DETAIL_KEY(mispredict, number_value(detail->flags), show_prediction(detai
 DEFINE_DETAIL_KEY(cycles, number_value(detail->latency), show_cycle_count(detail->latency, out))
 DEFINE_DETAIL_KEY(latency, number_value(detail->latency),
                   text_unsigned(out, detail->latency, 0, ' '))
-DEFINE_DETAIL_KEY(level, number_value(detail->flags &MEMORY_LEVEL_BITS),
+DEFINE_DETAIL_KEY(level, number_value(MEMORY_LEVEL(detail->flags)),
                   memory_level_text(out, detail->flags))
-
 DEFINE_DETAIL_KEY(trace, (struct key_value){.text = detail->text}, buffer_text(out, detail->text))
 
-#define BY_THREAD .comms = true, .tids = true, .hosts = true
-#define BY_BRANCH_END .branches = true, .unnamed_by_address = true
+#define OF_THREAD(stem, flags) KEY_OF_THREAD, flags, stem##_value, show_##stem
+#define OF_FRAME(stem, flags) KEY_OF_FRAME, flags, stem##_value, show_##stem
+#define OF_DETAIL(stem, flags) KEY_OF_DETAIL, flags, stem##_value, show_##stem
+#define THREADS (KEY_COMMS | KEY_TIDS | KEY_HOSTS)
+#define SYMBOLS (KEY_NAMES | KEY_RAGGED)
 
 // A shortened name means the first key that it fits.
 static const struct key keys[] = {
-    {"pid", "    Pid:Command", KEY_OF_THREAD, {BY_THREAD}, 0, tid_value, show_tid},
-    {"comm", "Command", KEY_OF_THREAD, {.comms = true}, 0, comm_value, show_comm},
-    {"dso", "Shared Object", KEY_OF_FRAME, {0}, 0, dso_value, show_dso},
-    {"symbol",
-     "Symbol",
-     KEY_OF_FRAME,
-     {.unnamed_by_address = true},
-     0,
-     symbol_value,
-     show_symbol,
-     true},
-    {"cpu", "CPU", KEY_OF_THREAD, {.cpus = true}, 0, cpu_value, show_cpu},
-    {"srcline",
-     "Source:Line",
-     KEY_OF_FRAME,
-     {.lines = true, .addresses = true},
-     0,
-     line_value,
-     show_line,
-     true},
-    {"srcfile", "Source File", KEY_OF_FRAME, {.lines = true}, 0, file_value, show_file, true},
-    {"trace", "Trace output", KEY_OF_DETAIL, {0}, 0, trace_value, show_trace},
-    {"tid", "    Tid:Command", KEY_OF_THREAD, {BY_THREAD}, 0, tid_value, show_tid},
-    {"tgid", "   Tgid:Command", KEY_OF_THREAD, {BY_THREAD, .pids = true}, 0, pid_value, show_pid},
-    {"host", "Host", KEY_OF_THREAD, {.hosts = true}, 0, host_value, show_host},
-    {"overhead", "Overhead", KEY_OWN_SHARE, {0}, 8},
-    {"overhead_children", "Children", KEY_TOTAL_SHARE, {0}, 8},
-    {"sample", "Samples", KEY_SAMPLES, {0}, 12},
-    {"period", "Period", KEY_PERIOD, {0}, 12},
-    {"dso_from",
-     "Source Shared Object",
-     KEY_OF_DETAIL,
-     {.branches = true},
-     0,
-     dso_from_value,
-     show_dso_from},
-    {"dso_to",
-     "Target Shared Object",
-     KEY_OF_DETAIL,
-     {.branches = true},
-     0,
-     dso_to_value,
-     show_dso_to},
-    {"symbol_from",
-     "Source Symbol",
-     KEY_OF_DETAIL,
-     {BY_BRANCH_END},
-     0,
-     symbol_from_value,
-     show_symbol_from,
-     true},
-    {"symbol_to",
-     "Target Symbol",
-     KEY_OF_DETAIL,
-     {BY_BRANCH_END},
-     0,
-     symbol_to_value,
-     show_symbol_to,
-     true},
-    {"mispredict",
-     "Branch Mispredicted",
-     KEY_OF_DETAIL,
-     {.branches = true},
-     0,
-     mispredict_value,
-     show_mispredict},
-    {"cycles",
-     "Basic Block Cycles",
-     KEY_OF_DETAIL,
-     {.branches = true},
-     0,
-     cycles_value,
-     show_cycles},
-    {"local_weight",
-     "Local Weight",
-     KEY_OF_DETAIL,
-     {.accesses = true},
-     0,
-     latency_value,
-     show_latency},
-    {"mem", "Memory access", KEY_OF_DETAIL, {.accesses = true}, 39, level_value, show_level},
+    {"pid", "    Pid:Command", OF_THREAD(tid, THREADS)},
+    {"comm", "Command", OF_THREAD(comm, KEY_COMMS)},
+    {"dso", "Shared Object", OF_FRAME(dso, 0)},
+    {"symbol", "Symbol", OF_FRAME(symbol, SYMBOLS)},
+    {"cpu", "CPU", OF_THREAD(cpu, KEY_CPUS)},
+    {"srcline", "Source:Line", OF_FRAME(line, KEY_LINES | KEY_ADDRESSES | KEY_RAGGED)},
+    {"srcfile", "Source File", OF_FRAME(file, KEY_LINES | KEY_RAGGED)},
+    {"trace", "Trace output", OF_DETAIL(trace, KEY_TRACE)},
+    {"tid", "    Tid:Command", OF_THREAD(tid, THREADS)},
+    {"tgid", "   Tgid:Command", OF_THREAD(pid, THREADS | KEY_PIDS)},
+    {"host", "Host", OF_THREAD(host, KEY_HOSTS)},
+    {"overhead", "Overhead", KEY_OWN_SHARE, .least_width = 8},
+    {"overhead_children", "Children", KEY_TOTAL_SHARE, .least_width = 8},
+    {"sample", "Samples", KEY_SAMPLES, .least_width = 12},
+    {"period", "Period", KEY_PERIOD, .least_width = 12},
+    {"dso_from", "Source Shared Object", OF_DETAIL(dso_from, KEY_BRANCHES)},
+    {"dso_to", "Target Shared Object", OF_DETAIL(dso_to, KEY_BRANCHES)},
+    {"symbol_from", "Source Symbol", OF_DETAIL(symbol_from, KEY_BRANCHES | SYMBOLS)},
+    {"symbol_to", "Target Symbol", OF_DETAIL(symbol_to, KEY_BRANCHES | SYMBOLS)},
+    {"mispredict", "Branch Mispredicted", OF_DETAIL(mispredict, KEY_BRANCHES)},
+    {"cycles", "Basic Block Cycles", OF_DETAIL(cycles, KEY_BRANCHES)},
+    {"local_weight", "Local Weight", OF_DETAIL(latency, KEY_ACCESSES)},
+    {"mem", "Memory access", OF_DETAIL(level, KEY_ACCESSES), .least_width = 39},
 };
+_Static_assert(COUNT_OF(keys) <= MAX_KEYS, "a list has room for every key");
 
 const struct key *key_at(size_t index)
 {
@@ -411,22 +362,15 @@ static struct key_value line_node_value(const struct profile *profile, uint32_t 
                               binary_of(profile, index)};
 }
 
-#define BY_ADDRESS .unnamed_by_address = true, .addresses = true, .lines = true
-
 const struct key *key_of_graph_nodes(enum graph_key key)
 {
+    enum {
+        PLACES = KEY_NAMES | KEY_ADDRESSES | KEY_LINES
+    };
     static const struct key nodes[] = {
-        [GRAPH_BY_FUNCTION] = {"function",
-                               "",
-                               KEY_OF_FRAME,
-                               {.unnamed_by_address = true},
-                               0,
-                               symbol_value,
-                               show_function_node},
-        [GRAPH_BY_ADDRESS] =
-            {"address", "", KEY_OF_FRAME, {BY_ADDRESS}, 0, address_node_value, show_address_node},
-        [GRAPH_BY_LINE] =
-            {"srcline", "", KEY_OF_FRAME, {BY_ADDRESS}, 0, line_node_value, show_address_node},
+        [GRAPH_BY_FUNCTION] = {"", "", KEY_OF_FRAME, KEY_NAMES, symbol_value, show_function_node},
+        [GRAPH_BY_ADDRESS] = {"", "", KEY_OF_FRAME, PLACES, address_node_value, show_address_node},
+        [GRAPH_BY_LINE] = {"", "", KEY_OF_FRAME, PLACES, line_node_value, show_address_node},
     };
     return &nodes[key];
 }

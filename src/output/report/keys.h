@@ -5,6 +5,8 @@
 #include "output/report/options.h"
 #include "profile/profile.h"
 
+#define MAX_KEYS 32
+
 enum key_source {
     // The items of these are the profile's tables, numbered as in `struct histogram_request`.
     KEY_OF_THREAD,
@@ -26,15 +28,30 @@ struct key_value {
     uint64_t preference; // Of equal values, the highest is the one that is shown.
 };
 
+// What a key needs of the profile, and how it is laid out.
+enum key_flag {
+    KEY_COMMS = 1 << 0,
+    KEY_PIDS = 1 << 1,
+    KEY_TIDS = 1 << 2,
+    KEY_CPUS = 1 << 3,
+    KEY_HOSTS = 1 << 4,
+    KEY_NAMES = 1 << 5, // Of functions, with nameless code kept apart by address.
+    KEY_LINES = 1 << 6,
+    KEY_ADDRESSES = 1 << 7,
+    KEY_BRANCHES = 1 << 8,
+    KEY_ACCESSES = 1 << 9,
+    KEY_TRACE = 1 << 10,
+    KEY_RAGGED = 1 << 11, // Not padded when it is the last column.
+};
+
 struct key {
     const char *name, *title;
     enum key_source source;
-    struct profile_request needs;
-    unsigned least_width;
+    unsigned flags; // enum key_flag
     struct key_value (*value)(const struct profile *profile, uint32_t item);
     // Appends printable text.
     void (*show)(const struct profile *profile, uint32_t item, struct buffer *out);
-    bool is_ragged; // Not padded when it is the last column.
+    unsigned least_width;
 };
 
 static inline bool key_is_sum(const struct key *key)

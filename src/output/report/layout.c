@@ -22,7 +22,7 @@ static const char unsupported_keys[] =
 struct contents {
     bool has_stacks, has_branches, has_accesses;
     bool has_only_tracepoints;
-    bool is_about_branches; // They were recorded for their own sake, not to find callers.
+    bool is_about_branches; // Each recording has them for their own sake, not to find callers.
 };
 
 size_t key_list_find(const struct key_list *list, const struct key *key)
@@ -92,52 +92,42 @@ static bool replaces_default(const char *list)
     return list && *list != '+';
 }
 
-static void add_needs(struct profile_request *request, const struct key *key)
+static unsigned flags_of(const struct key_list *list)
 {
-    request->addresses |= key->needs.addresses;
-    request->lines |= key->needs.lines;
-    request->unnamed_by_address |= key->needs.unnamed_by_address;
-    request->comms |= key->needs.comms;
-    request->pids |= key->needs.pids;
-    request->tids |= key->needs.tids;
-    request->cpus |= key->needs.cpus;
-    request->hosts |= key->needs.hosts;
-    request->branches |= key->needs.branches;
-    request->accesses |= key->needs.accesses;
+    unsigned flags = 0;
+    for (size_t i = 0; i < list->count; i++)
+        flags |= list->items[i]->flags;
+    return flags;
 }
 
-// Naming a key of branches or of memory accesses is enough to ask for them.
-static struct error *find_asked_mode(const struct report_options *options,
-                                     struct profile_request *ret, bool *ret_has_trace)
+// Gives one of KEY_BRANCHES, KEY_ACCESSES and KEY_TRACE, or 0. Naming a key is enough to ask.
+static struct error *find_asked_mode(const struct report_options *options, unsigned *ret)
 {
     struct key_list named = {0};
     TRY(error_context(parse_keys(options->sort, &named), "--sort"));
     TRY(error_context(parse_keys(options->fields, &named), "--fields"));
-    *ret = (struct profile_request){.branches = options->branches == CHOICE_YES,
-                                    .accesses = options->memory_mode};
-    for (size_t i = 0; i < named.count; i++)
-        add_needs(ret, named.items[i]);
-    *ret_has_trace = key_list_has(&named, "trace");
-    if (ret->branches + ret->accesses + *ret_has_trace > 1)
+    *ret = (flags_of(&named) & (KEY_BRANCHES | KEY_ACCESSES | KEY_TRACE)) |
+           (options->branches == CHOICE_YES ? KEY_BRANCHES : 0) |
+           (options->memory_mode ? KEY_ACCESSES : 0);
+    if (__builtin_popcount(*ret) > 1)
         return error_usage(
             "one report can show only one of branches, memory accesses and trace output");
-    if (ret->branches && options->branches == CHOICE_NO)
+    if (*ret == KEY_BRANCHES && options->branches == CHOICE_NO)
         return error_usage("--no-branch-stack does not go with the keys of branches");
     return NULL;
 }
 
 struct error *layout_check_keys(const struct report_options *options)
 {
-    struct profile_request asked;
-    bool has_trace = false;
-    return find_asked_mode(options, &asked, &has_trace);
+    unsigned mode = 0;
+    return find_asked_mode(options, &mode);
 }
 
 static struct contents survey(struct recording_list recordings)
 {
-    struct contents contents = {.has_only_tracepoints = true};
-    bool branches_give_callers = false;
+    struct contents contents = {.has_only_tracepoints = true, .is_about_branches = true};
     for (size_t i = 0; i < recordings.count; i++) {
+        bool is_about_branches = false;
         const struct header *header = recording_header(recordings.items[i]);
         VECTOR_FOR_EACH(item, &header->events) {
             const struct event *event = *item;
@@ -148,12 +138,11 @@ static struct contents survey(struct recording_list recordings)
             contents.has_only_tracepoints &=
                 event_is_dummy(event) ||
                 (event->attr.type == PERF_TYPE_TRACEPOINT && event_samples(event, PERF_SAMPLE_RAW));
-            branches_give_callers |=
-                has_branches && (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
-                                 event_samples(event, PERF_SAMPLE_STACK_USER));
+            is_about_branches |= has_branches && !event_samples(event, PERF_SAMPLE_STACK_USER) &&
+                                 !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
         }
+        contents.is_about_branches &= is_about_branches;
     }
-    contents.is_about_branches = contents.has_branches && !branches_give_callers;
     return contents;
 }
 
@@ -161,15 +150,17 @@ static struct error *settle_mode(struct layout *layout, const struct report_opti
                                  struct recording_list recordings, struct contents contents)
 {
     struct profile_request *request = &layout->request;
-    TRY(find_asked_mode(options, request, &layout->needs_trace_text));
+    unsigned mode = 0;
+    TRY(find_asked_mode(options, &mode));
+    request->branches = mode == KEY_BRANCHES;
+    request->accesses = mode == KEY_ACCESSES;
     const char *name = recording_name(recordings.items[0]);
     if (request->branches && !contents.has_branches)
         return error_new("%s holds no branches; record them with -b", name);
     if (request->accesses && !contents.has_accesses)
         return error_new("%s holds no memory accesses; record them with -d", name);
-    if (options->branches == CHOICE_AUTO && !request->accesses && !layout->needs_trace_text &&
-        !recording_options(recordings.items[0])->wall)
-        request->branches |= contents.is_about_branches;
+    if (options->branches == CHOICE_AUTO && !mode && !recording_options(recordings.items[0])->wall)
+        request->branches = contents.is_about_branches;
 
     bool has_stacks = contents.has_stacks && !request->branches;
     layout->children = has_stacks && options->children != CHOICE_NO &&
@@ -177,7 +168,6 @@ static struct error *settle_mode(struct layout *layout, const struct report_opti
     layout->graph = options->graph;
     if (!has_stacks)
         layout->graph.form = GRAPH_NONE;
-    request->stacks = layout->children || layout->graph.form != GRAPH_NONE;
     return NULL;
 }
 
@@ -215,9 +205,6 @@ static struct error *settle_keys(struct layout *layout, const struct report_opti
     add_keys(&layout->columns, &sort);
     add_keys(&layout->criteria, &sort);
     add_keys(&layout->criteria, &fields);
-    for (size_t i = 0; i < layout->columns.count; i++)
-        add_needs(&layout->request, layout->columns.items[i]);
-    layout->needs_trace_text = key_list_has(&layout->columns, "trace");
     return NULL;
 }
 
@@ -253,10 +240,26 @@ static void settle_graph(struct layout *layout, const struct report_options *opt
     if (!graph->has_threshold)
         graph->threshold =
             options->has_percent_limit ? options->percent_limit : DEFAULT_GRAPH_THRESHOLD;
-    if (graph->form != GRAPH_NONE)
-        add_needs(&layout->request, key_of_graph_nodes(graph->key));
     layout->graph_omits_root =
         !options->fields && options->sort && starts_with(options->sort, "sym");
+}
+
+static void settle_request(struct layout *layout)
+{
+    unsigned flags = flags_of(&layout->columns);
+    if (layout->graph.form != GRAPH_NONE)
+        flags |= key_of_graph_nodes(layout->graph.key)->flags;
+    struct profile_request *request = &layout->request;
+    request->stacks = layout->children || layout->graph.form != GRAPH_NONE;
+    request->comms = flags & KEY_COMMS;
+    request->pids = flags & KEY_PIDS;
+    request->tids = flags & KEY_TIDS;
+    request->cpus = flags & KEY_CPUS;
+    request->hosts = flags & KEY_HOSTS;
+    request->unnamed_by_address = flags & KEY_NAMES;
+    request->lines = flags & KEY_LINES;
+    request->addresses = flags & KEY_ADDRESSES;
+    layout->needs_trace_text = flags & KEY_TRACE;
 }
 
 struct error *layout_settle(const struct report_options *options, struct recording_list recordings,
@@ -268,5 +271,6 @@ struct error *layout_settle(const struct report_options *options, struct recordi
     TRY(settle_keys(ret, options, contents));
     hide_filtered_columns(ret, &recording_options(recordings.items[0])->filter);
     settle_graph(ret, options);
+    settle_request(ret);
     return NULL;
 }

@@ -3,9 +3,7 @@
 
 #include "output/report/keys.h"
 
-// More than there are keys, and no list holds a key twice.
-#define MAX_KEYS 32
-
+// No key is in it twice.
 struct key_list {
     const struct key *items[MAX_KEYS];
     size_t count;

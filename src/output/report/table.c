@@ -153,7 +153,7 @@ static void fit_columns(struct table *table, size_t room)
         size_t most = 0;
         for (struct column *column = table->columns; column < table->columns + table->column_count;
              column++) {
-            size_t claim = column->width * (column->key->is_ragged ? 1 : 3);
+            size_t claim = column->width * (column->key->flags & KEY_RAGGED ? 1 : 3);
             if (!key_is_sum(column->key) && column->width > strlen(column->title) && claim > most) {
                 widest = column;
                 most = claim;
@@ -241,7 +241,7 @@ static void print_cell(const struct table *table, const struct column *column, u
         if (out->bytes[at] == (uint8_t)*separator)
             out->bytes[at] = '.';
     }
-    if (!column->key->is_ragged || column < table->columns + table->column_count - 1)
+    if (!(column->key->flags & KEY_RAGGED) || column < table->columns + table->column_count - 1)
         buffer_fill(out, ' ', column->width - columns);
 }
 

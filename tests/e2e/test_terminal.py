@@ -70,7 +70,8 @@ def test_deep_trees_keep_their_names(perfmill, build_program, tmp_path):
     path = stacks.write(tmp_path / "deep.data")
     text = at_terminal(perfmill, "report", "-i", path, *options, NO_COLOR="1")
     branches = re.findall(r"%--\S+", text)
-    assert len(branches) > 20 and branches == re.findall(r"%--\S+", report(perfmill, path, *options))
+    assert len(branches) > 20
+    assert branches == re.findall(r"%--\S+", report(perfmill, path, *options))
 
 
 def test_hot_rows_are_coloured(perfmill, recording):

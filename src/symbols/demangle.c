@@ -130,6 +130,50 @@ static void demangle_ocaml(const char *name, struct buffer *out)
     }
 }
 
+// "Ljava/lang/String;" or a letter. Returns what follows it, or NULL.
+static const char *put_java_type(const char *at, struct buffer *out)
+{
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const types[] = {"byte", "char", "double", "float",
+                                        "int",  "long", "short",  "boolean"};
+    const char *letter = *at ? strchr(letters, *at) : NULL;
+    if (letter) {
+        buffer_text(out, types[letter - letters]);
+        return at + 1;
+    }
+    const char *end = *at == 'L' ? strchr(at, ';') : NULL;
+    while (end && ++at < end)
+        buffer_char(out, *at == '/' ? '.' : *at);
+    return end ? end + 1 : NULL;
+}
+
+// A JVMTI agent logs "Lapp/Main;run([BI)V" for app.Main.run(byte[], int).
+static bool demangle_java(const char *name, struct buffer *out)
+{
+    const char *method = put_java_type(name, out);
+    const char *parameters = method ? strchr(method, '(') : NULL;
+    if (!parameters)
+        return false;
+    buffer_char(out, '.');
+    buffer_append(out, method, (size_t)(++parameters - method));
+    const char *at = parameters;
+    while (at && *at != ')') {
+        size_t dimensions = strspn(at, "[");
+        buffer_text(out, at > parameters ? ", " : "");
+        at = put_java_type(at + dimensions, out);
+        while (dimensions--)
+            buffer_text(out, "[]");
+    }
+    buffer_char(out, ')');
+    return at && at[1];
+}
+
+static const char *text_or(struct buffer *room, const char *otherwise)
+{
+    const char *text = buffer_string(room);
+    return room->failed ? otherwise : text;
+}
+
 const char *demangle(const char *name, struct buffer *room)
 {
     room->size = 0;
@@ -137,8 +181,10 @@ const char *demangle(const char *name, struct buffer *room)
         return name;
     if (starts_with(name, "caml") && isupper((unsigned char)name[strlen("caml")])) {
         demangle_ocaml(name, room);
-        return room->failed ? name : buffer_string(room);
+        return text_or(room, name);
     }
+    if (name[0] == 'L' && strcspn(name, ";") < strcspn(name, " ("))
+        return demangle_java(name, room) ? text_or(room, name) : name;
     if (!starts_with(name, "_Z") && !starts_with(name, "_R") && !starts_with(name, "_GLOBAL_"))
         return name;
     char mangled[MAX_MANGLED_SIZE];
@@ -148,6 +194,5 @@ const char *demangle(const char *name, struct buffer *room)
     if (!demangle_rust_or_cxx(mangled, room))
         return name;
     buffer_text(room, name + length);
-    const char *shown = buffer_string(room);
-    return room->failed ? name : shown;
+    return text_or(room, name);
 }

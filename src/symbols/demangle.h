@@ -1,4 +1,4 @@
-// Mangled C++, Rust and OCaml names, made readable the way perf 7.2 prints them.
+// Mangled C++, Rust, OCaml and Java names, made readable the way perf 7.2 prints them.
 #pragma once
 
 #include "base/buffer.h"

@@ -51,7 +51,7 @@ def sampled(data, addresses, base=BASE):
 def stacks(text):
     """The frames of each sample in the text of `script -F ip,sym,dso[,srcline]`."""
     text = re.sub(r"(\n  \S+) \(inlined\)", r" (inlined)\1", text)
-    frame = re.compile(r"^\t *[0-9a-f]+ (.*?) \((inlined|[/\[].*)\)$(?:\n  (\S+))?", re.M)
+    frame = re.compile(r"^\t *[0-9a-f]+ (.*?) \(([^()]*(?: \(deleted\))?)\)$(?:\n  (\S+))?", re.M)
     found = (list(map(Frame._make, frame.findall(part))) for part in text.split("\n\n"))
     return [stack for stack in found if stack]
 

@@ -72,6 +72,8 @@ def test_demangling(perfmill, tmp_path):
         "_RNvNtCs1234_7mycrate5inner4work": "mycrate::inner::work",
         "_RNvCs1FGzzzz_1a8CFGuard_": "a::CFGuard_",
         "_Z1fIJicEEvDpT_": "void f<int, char>(int, char)",
+        "Lapp/Main;run([[BLapp/Job;I)V": "app.Main.run(byte[][], app.Job, int)",
+        "Lapp/Main;cut(I": "Lapp/Main;cut(I",
         "camlList__map_12": "List.map_12",
         "_Znot_mangled": "_Znot_mangled",
         "f": "f",

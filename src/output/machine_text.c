@@ -189,7 +189,8 @@ static void put_hybrid_topology(struct cursor *in, struct buffer *out)
 static bool is_lengthy(unsigned feature)
 {
     return feature == FEATURE_CPU_TOPOLOGY || feature == FEATURE_NUMA_TOPOLOGY ||
-           feature == FEATURE_CACHE || feature == FEATURE_MEM_TOPOLOGY;
+           feature == FEATURE_CACHE || feature == FEATURE_MEM_TOPOLOGY ||
+           feature == FEATURE_HYBRID_TOPOLOGY;
 }
 
 void machine_text(const struct header *header, unsigned feature, bool is_full, struct buffer *out)

@@ -55,7 +55,8 @@ def portable(text):
 
 @pytest.mark.parametrize("name", HEADERS)
 def test_header_is_perfs(name, corpus, perfmill, perf_new):
-    for command in (["report", "--header-only", "-I"], ["evlist", "-v"], ["buildid-list"]):
+    for command in (["report", "--header-only"], ["report", "--header-only", "-I"],
+                    ["evlist", "-v"], ["buildid-list"]):
         ours, perfs = (portable(program(*command, "-i", corpus / name).stdout)
                        for program in (perfmill, perf_new))
         assert ours.replace("'perfmill ", "'perf ") == perfs
@@ -78,6 +79,12 @@ def test_stats_are_perfs(name, corpus, perfmill, perf_new):
     ours, perfs = (program("report", "--stats", "-i", corpus / name).stdout
                    for program in (perfmill, perf_new))
     assert ours == perfs
+
+
+def test_build_id_of_a_file_and_of_the_kernel(perfmill, perf_new):
+    for options in ["-i", "/bin/sh"], ["-k"]:
+        wanted = perf_new("buildid-list", *options).stdout
+        assert len(wanted) > 16 and perfmill("buildid-list", *options).stdout == wanted
 
 
 def test_skipped_aux_data_is_mentioned(corpus, perfmill):

@@ -136,6 +136,12 @@ def test_damaged_chunk_costs_only_itself(has_index, indexed, long_recording, per
     assert samples[gap:] == wanted[gap + lost:] != []
 
 
+def test_cut_file_of_perfmills(indexed, long_recording, salvage):
+    samples, warning = salvage(indexed[:len(indexed) // 10])
+    assert samples and samples == listing.written(long_recording)[:len(samples)]
+    assert "cut short" in warning
+
+
 @pytest.mark.parametrize("part", ["footer", "entry", "feature-table", "features"])
 def test_damage_after_the_data_costs_no_samples(part, indexed, perfmill, tmp_path):
     data_end = sum(struct.unpack_from("<QQ", indexed, 40))

@@ -102,7 +102,8 @@ def test_story(tell, perfmill, perf_new, tmp_path):
     assert listing.places(perfmill, tmp_path / "in") == story.wanted
     story.data.records.reverse()  # Only times give the order.
     for pipe in False, True:
-        assert listing.places(perfmill, story.data.write(tmp_path / "in", pipe=pipe)) == story.wanted
+        story.data.write(tmp_path / "in", pipe=pipe)
+        assert listing.places(perfmill, tmp_path / "in") == story.wanted
 
 
 @pytest.fixture(scope="module")

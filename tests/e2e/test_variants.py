@@ -197,7 +197,8 @@ def test_header_of_a_pipe_has_the_same_facts(rewrite, perfmill, tmp_path):
     from_file = facts(input=rewrite(path, to="perf-pipe").read_bytes())
     rewrite(path).rename(tmp_path / "perf.data")
     assert facts(cwd=tmp_path) == from_file
-    assert "# hostname : synthetic" in from_file and "#  L1 Data                 32K [0]" in from_file
+    assert "# hostname : synthetic" in from_file
+    assert "#  L1 Data                 32K [0]" in from_file
 
 
 @pytest.mark.parametrize("options", [[], ["-z"]])
@@ -218,6 +219,18 @@ def test_perf_threads_directory(perf_old, perfmill, tmp_path):
              "sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done")
     wanted = listing.samples(perf_old, path)
     assert wanted and listing.samples(perfmill, path) == wanted
+
+
+def test_stack_copies_survive_rewriting(rewrite, perf_old, perfmill, build_program, tmp_path):
+    def stacks(program, path):
+        return program("script", "-i", path, "-F", "ip,sym", "--no-inline").stdout.split()
+
+    path = tmp_path / "in"
+    perf_old("record", "-q", "-e", "cpu-clock:u", "-F", 200, "--call-graph", "dwarf,60000", "-o",
+             path, "--", build_program("noisy_stack.c"))
+    for program in perfmill, perf_old:
+        wanted = stacks(program, path)
+        assert "_start" in wanted and stacks(program, rewrite(path)) == wanted
 
 
 def test_fifo(two_events, perfmill, tmp_path):

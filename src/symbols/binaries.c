@@ -30,17 +30,14 @@ static struct error *check_options(const struct symbol_options *options)
     return NULL;
 }
 
-static struct error *facts_of_path(struct binaries *binaries, const char *path,
-                                   struct path_facts **ret)
+// NULL without memory.
+static struct path_facts *facts_of_path(struct binaries *binaries, const char *path)
 {
-    *ret = facts_by_path_find(&binaries->by_path, path);
-    if (*ret)
-        return NULL;
+    struct path_facts *facts = facts_by_path_find(&binaries->by_path, path);
+    if (facts)
+        return facts;
     path = arena_string(&binaries->arena, path);
-    TRY_ALLOC(path);
-    *ret = facts_by_path_insert(&binaries->by_path, path, NULL);
-    TRY_ALLOC(*ret);
-    return NULL;
+    return path ? facts_by_path_insert(&binaries->by_path, path, NULL) : NULL;
 }
 
 // A file with a build id is the same file under any inode, and a machine has one kernel.
@@ -52,15 +49,15 @@ static struct binary_key key_with_id(struct binary_key key, struct build_id id)
     return key;
 }
 
-static struct error *file_under_key(struct binaries *binaries, struct binary_key key,
-                                    struct binary_state *state)
+// False without memory.
+static bool file_under_key(struct binaries *binaries, struct binary_key key,
+                           struct binary_state *state)
 {
     key.path = state->key.path;
     struct binary_state **slot = binaries_by_key_insert(&binaries->by_key, key, NULL);
-    TRY_ALLOC(slot);
-    if (!*slot)
+    if (slot && !*slot)
         *slot = state;
-    return NULL;
+    return slot != NULL;
 }
 
 static void learn_build_id(struct binary_state *state, struct build_id id)
@@ -76,8 +73,8 @@ static struct error *take_build_id(struct binaries *binaries, const struct build
     LOCK_SCOPE(&binaries->lock);
     const char *path = entry->path;
     // Where perf finds a vmlinux, it lists the kernel under that file's path.
-    if (entry->mode == PERF_RECORD_MISC_KERNEL && path[0] != '[' && !is_module_path(path) &&
-        !starts_with(path, "bpf_")) {
+    if (entry->mode == PERF_RECORD_MISC_KERNEL && !is_module_path(path) &&
+        (path[0] == '/' || strstr(path, "vmlinux"))) {
         binaries->recorded_vmlinux = arena_string(&binaries->arena, path);
         TRY_ALLOC(binaries->recorded_vmlinux);
         path = KERNEL_NAME;
@@ -85,14 +82,15 @@ static struct error *take_build_id(struct binaries *binaries, const struct build
     static const struct build_id none;
     if (build_id_equal(&entry->id, &none))
         return NULL;
-    struct path_facts *facts = NULL;
-    TRY(facts_of_path(binaries, path, &facts));
+    struct path_facts *facts = facts_of_path(binaries, path);
+    TRY_ALLOC(facts);
     facts->build_id = entry->id;
     struct binary_state *waiting = MOVE(facts->without_id);
     if (!waiting)
         return NULL;
     learn_build_id(waiting, entry->id);
-    return file_under_key(binaries, key_with_id(waiting->key, entry->id), waiting);
+    TRY_ALLOC(file_under_key(binaries, key_with_id(waiting->key, entry->id), waiting));
+    return NULL;
 }
 
 struct error *binaries_create(const struct header *header, const char *input_path,
@@ -157,50 +155,61 @@ static void name_as_listed(struct binary_state *state, bool is_listed)
     }
 }
 
-static struct error *intern_one(struct binaries *binaries, struct binary_key key,
-                                struct binary_state *kernel, struct binary_state **ret)
+// Where mappings carry build ids, one that has an inode instead is of a file that has none. What
+// the table lists under its path is then another file, of another container or an earlier build.
+static bool may_be_listed(const struct header *header, const struct binary_key *key)
+{
+    bool mappings_have_ids = header->events.count && header->events.items[0]->attr.build_id;
+    return !key->build_id.size && !(mappings_have_ids && key->kind == BINARY_FILE && key->instance);
+}
+
+static struct binary_state *intern_one(struct binaries *binaries, struct binary_key key,
+                                       struct binary_state *kernel)
 {
     LOCK_SCOPE(&binaries->lock);
-    struct build_id id = key.build_id;
-    struct path_facts *facts = NULL;
-    if (!id.size) {
-        TRY(facts_of_path(binaries, listed_path(binaries, &key), &facts));
-        id = facts->build_id;
-    }
+    struct path_facts unlisted = {key.build_id};
+    struct path_facts *facts = may_be_listed(binaries->header, &key)
+                                   ? facts_of_path(binaries, listed_path(binaries, &key))
+                                   : &unlisted;
+    if (!facts)
+        return NULL;
+    struct build_id id = facts->build_id;
     key = key_with_id(key, id);
     // Some recorders give no inode for the mappings that they find in /proc.
-    if (facts && facts->without_id && key.kind == BINARY_FILE &&
+    if (facts->without_id && key.kind == BINARY_FILE &&
         !(key.instance && facts->without_id->key.instance))
         key.instance = facts->without_id->key.instance;
     struct binary_state **known = binaries_by_key_find(&binaries->by_key, key);
     if (known) {
-        *ret = *known;
         if (key.kind == BINARY_KERNEL)
-            learn_build_id(*ret, id);
-        return NULL;
+            learn_build_id(*known, id);
+        return *known;
     }
-    TRY_ALLOC(vector_reserve(&binaries->all, binaries->all.count + 1));
-    struct binary_state *state = binary_create(binaries, &key);
-    TRY_ALLOC(state);
+
+    struct binary_state *state = vector_reserve(&binaries->all, binaries->all.count + 1)
+                                     ? binary_create(binaries, &key)
+                                     : NULL;
+    if (!state)
+        return NULL;
     state->binary.id = binaries->all.count;
     binaries->all.items[binaries->all.count++] = state;
     state->binary.build_id = state->facts.build_id = id;
     state->facts.vmlinux = binaries->recorded_vmlinux;
     state->kernel = kernel;
-    name_as_listed(state, facts && id.size);
-    if (facts && !id.size)
+    name_as_listed(state, facts != &unlisted && id.size);
+    if (!id.size)
         facts->without_id = state;
-    *ret = state;
-    return file_under_key(binaries, key, state);
+    return file_under_key(binaries, key, state) ? state : NULL;
 }
 
-struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
-                              struct binary_state **ret)
+// Finds the binary or makes it. NULL without memory.
+static struct binary_state *intern(struct binaries *binaries, struct binary_key key)
 {
-    struct binary_state *kernel = NULL;
-    if (key.kind == BINARY_MODULE || key.kind == BINARY_VDSO)
-        TRY(intern_one(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, NULL, &kernel));
-    return intern_one(binaries, key, kernel, ret);
+    if (key.kind != BINARY_MODULE && key.kind != BINARY_VDSO)
+        return intern_one(binaries, key, NULL);
+    struct binary_state *kernel =
+        intern_one(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, NULL);
+    return kernel ? intern_one(binaries, key, kernel) : NULL;
 }
 
 static struct error *learn_from_mapping(struct binary_state *state, const struct mmap_record *mmap)
@@ -223,8 +232,8 @@ static struct error *learn_from_mapping(struct binary_state *state, const struct
 
 static struct error *take_jitdump(struct binaries *binaries, const struct mmap_record *mmap)
 {
-    struct binary_state *state = NULL;
-    TRY(binaries_intern(binaries, binary_key_of_jit(mmap->pid), &state));
+    struct binary_state *state = intern(binaries, binary_key_of_jit(mmap->pid));
+    TRY_ALLOC(state);
     {
         LOCK_SCOPE(&binaries->lock);
         jit_code_set_conversion(state->jit, binaries->time_conversion);
@@ -235,8 +244,8 @@ static struct error *take_jitdump(struct binaries *binaries, const struct mmap_r
 struct error *binaries_for_mapping(struct binaries *binaries, const struct mmap_record *mmap,
                                    struct placed_binary *ret)
 {
-    struct binary_state *state = NULL;
-    TRY(binaries_intern(binaries, binary_key_of(mmap, &ret->bias), &state));
+    struct binary_state *state = intern(binaries, binary_key_of(mmap, &ret->bias));
+    TRY_ALLOC(state);
     ret->binary = &state->binary;
     TRY(learn_from_mapping(state, mmap));
     if (state->key.kind == BINARY_FILE && embedded_symbols_take_mapping(binaries->embedded, mmap))
@@ -259,9 +268,9 @@ struct error *binaries_reach(struct binaries *binaries, const struct mmap_record
 struct error *binaries_for_ksymbol(struct binaries *binaries, const struct ksymbol_record *ksymbol,
                                    struct placed_binary *ret)
 {
-    struct binary_state *state = NULL;
     struct binary_key key = {BINARY_KSYMBOL, ksymbol->name, .instance = ksymbol->address};
-    TRY(binaries_intern(binaries, key, &state));
+    struct binary_state *state = intern(binaries, key);
+    TRY_ALLOC(state);
     *ret = (struct placed_binary){&state->binary, ksymbol->address};
     LOCK_SCOPE(&state->lock);
     if (state->facts.has_names && state->facts.length >= ksymbol->length)
@@ -284,8 +293,8 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
         binaries->has_told_of_bad_note = true;
         return NULL;
     }
-    struct binary_state *state = NULL;
-    TRY(binaries_intern(binaries, note.subject.key, &state));
+    struct binary_state *state = intern(binaries, note.subject.key);
+    TRY_ALLOC(state);
     learn_build_id(state, note.subject.build_id);
     LOCK_SCOPE(&state->lock);
     binaries->has_jit_notes |= state->key.kind == BINARY_JIT;
@@ -302,8 +311,8 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
 
 static struct error *take_kallsyms(struct binaries *binaries, struct cursor body)
 {
-    struct binary_state *kernel = NULL;
-    TRY(binaries_intern(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME}, &kernel));
+    struct binary_state *kernel = intern(binaries, (struct binary_key){BINARY_KERNEL, KERNEL_NAME});
+    TRY_ALLOC(kernel);
     LOCK_SCOPE(&kernel->lock);
     kernel->recorded_kallsyms.size = 0;
     buffer_append_span(&kernel->recorded_kallsyms, cursor_span(&body, cursor_u32(&body)));

@@ -35,6 +35,9 @@ static struct binary_key kernel_key(const struct mmap_record *mmap, uint64_t *re
         key.instance = (uint32_t)mmap->pid;
     } else if (strcmp(mmap->path, ENTRY_TRAMPOLINE) == 0) {
         *ret_bias = mmap->start - mmap->file_offset;
+    } else if (!mmap->start && !starts_with(mmap->path, "[kernel.kallsyms")) {
+        // A module whose address was hidden from the recorder cannot be told from the kernel.
+        key.build_id = (struct build_id){0};
     } else if (!starts_with(mmap->path, "[kernel.kallsyms")) {
         key = (struct binary_key){BINARY_MODULE, mmap->path, mmap->build_id, mmap->start};
         *ret_bias = mmap->start;

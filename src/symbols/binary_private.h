@@ -148,12 +148,6 @@ static inline struct binary_state *state_of(struct binary *binary)
     return CONTAINER_OF(binary, struct binary_state, binary);
 }
 
-// Finds the binary or makes it.
-MUST_USE struct error *binaries_intern(struct binaries *binaries, struct binary_key key,
-                                       struct binary_state **ret);
-
-// The rest is in binary.c.
-
 // NULL without memory.
 MUST_USE struct binary_state *binary_create(struct binaries *owner, const struct binary_key *key);
 void binary_destroy(struct binary_state *state);

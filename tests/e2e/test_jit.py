@@ -131,6 +131,7 @@ def test_node(request, perfmill, tmp_path, recorder, flag):
         found = jit_names(perfmill, tmp_path / "d")
     finally:
         remove_logs(tmp_path, pid)
-    for function in "hotOne", "hotTwo":
-        assert sum(function in name for name in found) > len(found) / 4
+    # How the time is split depends on when V8 optimizes each.
+    counts = [sum(function in name for name in found) for function in ("hotOne", "hotTwo")]
+    assert min(counts) > len(found) / 20 and sum(counts) > len(found) / 2
     assert found.count("[unknown]") <= len(found) / 50

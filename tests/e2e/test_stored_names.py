@@ -1,6 +1,7 @@
 """Names that recordings hold: perfmill's own, and those of simpleperf and hiperf."""
 
 import collections
+import itertools
 import os
 import shutil
 import struct
@@ -57,6 +58,17 @@ def test_a_rebuilt_binary_without_a_build_id_is_told_apart(perfmill, build_progr
     result = script(perfmill, path, "--inline")
     assert OUTER in result.stdout and "impostor" not in result.stdout
     assert "only the names stored in the recording are used" in result.stderr
+
+
+def test_two_programs_at_one_path(perfmill, build_program, tmp_path):
+    program, other = build_program("inlined.cpp", *FLAGS), tmp_path / "other"
+    naming.tool("objcopy", "--remove-section=.note.gnu.build-id", "--prefix-symbols=other_",
+                program, other)
+    perfmill("record", "-o", "d", "--", "sh", "-c",
+             f"cp {program} app; ./app 300; mv other app; ./app 300", cwd=tmp_path)
+    found = [name for name in names(script(perfmill, tmp_path / "d")) if "outer" in name]
+    assert [key for key, _ in itertools.groupby(found, lambda name: name[:6])] == [
+        "shapes", "other_"]
 
 
 def test_a_binary_that_is_deleted_before_it_runs(perfmill, build_program, tmp_path):

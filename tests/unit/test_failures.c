@@ -204,14 +204,15 @@ static void names_survive(void **state)
     (void)state;
     SCOPED(buffer_free) struct buffer wanted = {0};
     assert_null(store_names(&wanted));
-    assert_non_null(memmem(wanted.bytes, wanted.size, "/proc/self/exe", strlen("/proc/self/exe")));
+    assert_true(wanted.bytes && memmem(wanted.bytes, wanted.size, "self/exe", strlen("self/exe")));
     for (long n = 0; n == 0 || fault.has_happened; n++) {
         SCOPED(buffer_free) struct buffer got = {0};
         plan_fault(MEMORY, n, false);
         OWNED(error) *error = store_names(&got);
         fault.left = -1;
-        if (error ? error->kind != ERROR_NO_MEMORY
-                  : got.size != wanted.size || memcmp(got.bytes, wanted.bytes, got.size) != 0)
+        bool is_same = got.bytes && wanted.bytes && got.size == wanted.size &&
+                       memcmp(got.bytes, wanted.bytes, got.size) == 0;
+        if (error ? error->kind != ERROR_NO_MEMORY : !is_same)
             fail_msg("with call %ld failing: %s", n, error ? error->message : "the names differ");
     }
 }

@@ -1,4 +1,6 @@
 #include <elf.h>
+#include <endian.h>
+#include <inttypes.h>
 #include <linux/bpf.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -127,18 +129,14 @@ static void put_program(uint32_t id, const struct event *event, struct buffer *o
     if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
         return;
     for (size_t i = 0; i < MOST_BPF_FUNCTIONS && addresses[i] && lengths[i]; i++) {
-        size_t start = record_begin(out, PERF_RECORD_KSYMBOL, 0);
-        buffer_u64(out, addresses[i]);
-        buffer_u32(out, lengths[i]);
-        buffer_u16(out, PERF_RECORD_KSYMBOL_TYPE_BPF);
-        buffer_u16(out, 0);
-        buffer_text(out, "bpf_prog_");
-        for (size_t byte = 0; byte < BPF_TAG_SIZE; byte++)
-            text_hex(out, tags[i][byte], 2, '0');
-        if (info.name[0])
-            buffer_printf(out, "_%.*s", (int)sizeof info.name, info.name);
-        buffer_u8(out, 0);
-        record_end_with_origin(out, start, event, &(struct record_origin){0});
+        uint64_t tag = 0;
+        memcpy(&tag, tags[i], sizeof tag);
+        char name[64];
+        snprintf(name, sizeof name, "bpf_prog_%016" PRIx64 "%s%.*s", be64toh(tag),
+                 info.name[0] ? "_" : "", (int)sizeof info.name, info.name);
+        struct ksymbol_record symbol = {addresses[i], lengths[i], PERF_RECORD_KSYMBOL_TYPE_BPF,
+                                        .name = name};
+        ksymbol_encode(out, &symbol, event, &(struct record_origin){0});
     }
 }
 

@@ -140,5 +140,7 @@ void mmap_encode(struct buffer *out, const struct mmap_record *mmap, const struc
                  const struct record_origin *origin);
 void comm_encode(struct buffer *out, const struct comm_record *comm, const struct event *event,
                  const struct record_origin *origin);
+void ksymbol_encode(struct buffer *out, const struct ksymbol_record *ksymbol,
+                    const struct event *event, const struct record_origin *origin);
 void task_encode(struct buffer *out, uint32_t type, uint16_t misc, const struct task_record *task,
                  const struct event *event, const struct record_origin *origin);

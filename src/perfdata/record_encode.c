@@ -107,3 +107,15 @@ void task_encode(struct buffer *out, uint32_t type, uint16_t misc, const struct 
     buffer_u64(out, task->time);
     record_end_with_origin(out, start, event, origin);
 }
+
+void ksymbol_encode(struct buffer *out, const struct ksymbol_record *ksymbol,
+                    const struct event *event, const struct record_origin *origin)
+{
+    size_t start = record_begin(out, PERF_RECORD_KSYMBOL, 0);
+    buffer_u64(out, ksymbol->address);
+    buffer_u32(out, ksymbol->length);
+    buffer_u16(out, ksymbol->kind);
+    buffer_u16(out, ksymbol->is_removal ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0);
+    buffer_append(out, ksymbol->name, strlen(ksymbol->name) + 1);
+    record_end_with_origin(out, start, event, origin);
+}

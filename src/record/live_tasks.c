@@ -131,18 +131,6 @@ static void describe_mappings(const struct live_process *process, const struct e
     }
 }
 
-static void describe_ksymbol(const struct ksymbol_record *ksymbol, const struct event *event,
-                             const struct record_origin *origin, struct buffer *out)
-{
-    size_t start = record_begin(out, PERF_RECORD_KSYMBOL, 0);
-    buffer_u64(out, ksymbol->address);
-    buffer_u32(out, ksymbol->length);
-    buffer_u16(out, ksymbol->kind);
-    buffer_u16(out, 0);
-    buffer_append(out, ksymbol->name, strlen(ksymbol->name) + 1);
-    record_end_with_origin(out, start, event, origin);
-}
-
 struct error *live_tasks_describe(const struct live_tasks *tasks, const struct event *event,
                                   uint64_t time, struct buffer *out)
 {
@@ -155,7 +143,7 @@ struct error *live_tasks_describe(const struct live_tasks *tasks, const struct e
     if (kernel)
         describe_mappings(kernel, event, &origin, out);
     MAP_FOR_EACH(slot, &tasks->ksymbols)
-        describe_ksymbol(&slot->value, event, &origin, out);
+        ksymbol_encode(out, &slot->value, event, &origin);
 
     MAP_FOR_EACH(slot, &tasks->threads) {
         struct comm_record comm = {slot->value.pid, slot->key, .name = slot->value.name};

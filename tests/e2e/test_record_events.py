@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 import synthetic
-from recorder_support import (functions, in_mount_namespace, require_root, script_lines, summary,
-                              with_tracefs)
+from recorder_support import (functions, in_mount_namespace, recording, require_root, script_lines,
+                              summary, wait_until, with_tracefs)
 from support import absent
 
 CORE = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/inv": "config:23",
@@ -128,6 +128,12 @@ def test_a_group_is_split_by_kind_of_core(perfmill, machines):
         ("cpu_core/cycles/", True), ("faults", False), ("cpu_core/branches/", False)]
 
 
+def test_the_header_describes_a_hybrid_machine(perfmill, perf, machines, tmp_path):
+    perfmill("record", "-e", "cpu-clock:u", "true", cwd=tmp_path, env=machines["hybrid"])
+    header = perf("report", "--header-only", "-I", cwd=tmp_path).stdout
+    assert "cpu_atom cpu list : 1" in header and "cpu_core pmu capabilities: branches=32" in header
+
+
 def test_stacks_from_branch_records(perfmill, machines):
     (name, attr), = planned(perfmill, "--call-graph", "lbr", env=machines["plain"])
     assert name == "cycles" and {"CALLCHAIN", "BRANCH_STACK"} <= attr["sample_type"]
@@ -198,6 +204,18 @@ def test_tracepoints(perfmill, perf, traced, kind):
         assert sum(line[0] == "sched:sched_process_exit:" for line in lines) >= 2
 
 
+def test_one_event_is_paused_and_a_killed_recorder_leaves_the_formats(perfmill, tmp_path):
+    path = tmp_path / "perf.data"
+    with recording(with_tracefs(perfmill), "-e", "sched:sched_process_ex??", "-o", path, "sh", "-c",
+                   "read line; /bin/true; read line", stdin=subprocess.PIPE) as recorder:
+        recorder.send("disable sched:sched_process_exit")
+        print(file=recorder.process.stdin, flush=True)
+        wait_until(lambda: "=/bin/true" in perfmill("script", "-i", path, status=None).stdout)
+        recorder.process.kill()
+        recorder.process.wait()
+    assert script_lines(perfmill, path, "event", status=3) == [["sched:sched_process_exec:"]] * 2
+
+
 def test_tracepoint_mistakes(perfmill, tmp_path):
     def refusal(program, *options, status):
         return program("record", *options, "true", cwd=tmp_path, status=status).stderr
@@ -220,7 +238,7 @@ def test_a_breakpoint(perfmill, build_program, tmp_path):
 def test_a_fixed_period_is_kept(perfmill, tmp_path):
     counts = [summary(perfmill("record", "-g", "-e", "faults", "-c", period, "sh", "-c", "true",
                                cwd=tmp_path).stderr)[0] for period in (1, 10)]
-    assert counts[0] >= 10 * counts[1] > 0
+    assert counts[0] / 20 < counts[1] < counts[0] / 8
 
 
 def test_a_group_read_by_its_leader(perfmill, perf, build_program, tmp_path):

@@ -79,7 +79,7 @@ def test_a_limit_on_size_ends_the_recording(perfmill, perf, split, tmp_path):
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("amount", [["--overwrite=200ms"], ["--overwrite", "-g", "-m", "1"]])
+@pytest.mark.parametrize("amount", [["--overwrite=200ms"], ["--overwrite=8K", "-g"]])
 def test_the_flight_recorder_dumps_the_recent_past(perfmill, perf_new, split, tmp_path, amount):
     with running([split, FOREVER]) as workload:
         with recording(perfmill, *amount, "-p", workload.pid, cwd=tmp_path) as recorder:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -152,10 +153,10 @@ def test_a_user(perfmill, tmp_path):
 
 
 def test_a_delay_keeps_the_earlier_mappings(perfmill, split, tmp_path):
-    perfmill("record", "-D", 300, "sh", "-c", f"sleep 0.25; exec {split} 200", cwd=tmp_path)
-    data = synthetic.read(tmp_path / "perf.data")
-    began = min(record.time for record in data.records if record.time)
-    assert min(sample.time for sample in data.samples) > began + 200e6
+    began = time.monotonic_ns()
+    perfmill("record", "-D", 150, split, 250, cwd=tmp_path)
+    samples = synthetic.read(tmp_path / "perf.data").samples
+    assert min(sample.time for sample in samples) > began + 150e6
     assert functions(perfmill, tmp_path / "perf.data")["heavy"] > 20
 
 

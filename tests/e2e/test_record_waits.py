@@ -1,5 +1,6 @@
 """`perfmill record --off-cpu`, read with --wall."""
 
+import re
 import subprocess
 import time
 
@@ -21,29 +22,32 @@ def time_in(stacks, thread, function=""):
                if stack[0] == thread and function in ";".join(stack))
 
 
-def wall_stacks(perfmill, path, stdout):
-    """Checks that each thread's running and waiting add up to the life that it reported."""
-    stacks = folded(perfmill, path, "--wall")
-    lives = [line.split() for line in stdout.splitlines()]
-    assert len(lives) == 2
-    for tid, _, life in lives:
+def wall_stacks(perfmill, path):
+    """Checks that each thread's running and waiting add up to its life, from FORK to EXIT."""
+    tasks = perfmill("script", "-i", path, "--show-task-events", "-F", "time", "-G").stdout
+    moments = {(kind, tid): float(seconds) for seconds, kind, tid
+               in re.findall(r"([\d.]+): PERF_RECORD_(FORK|EXIT)\(\d+:(\d+)\)", tasks)}
+    threads = [tid for kind, tid in moments if kind == "FORK"]
+    assert len(threads) == 2
+    for tid in threads:
         total = sum(folded(perfmill, path, "--wall", "--tid", tid).values())
-        assert total == pytest.approx(int(life), rel=0.05)
-    return stacks
+        assert total / 1e9 == pytest.approx(moments["EXIT", tid] - moments["FORK", tid], rel=0.05)
+    return folded(perfmill, path, "--wall")
 
 
 @pytest.mark.parametrize("options", [[], ["-g"]])
-def test_running_and_waiting_add_up(perfmill, perf, waiting, tmp_path, options):
+def test_running_and_waiting_add_up(perfmill, perf_old, perf_new, waiting, tmp_path, options):
     require_root()
     result = perfmill("record", "--off-cpu", *options, waiting, "mixed", cwd=tmp_path)
-    stacks = wall_stacks(perfmill, tmp_path / "perf.data", result.stdout)
+    stacks = wall_stacks(perfmill, tmp_path / "perf.data")
     assert time_in(stacks, "napper", "clock_nanosleep") > 590 * MILLISECOND
     if not options:  # libc has no frame pointers.
         assert time_in(stacks, "napper", "long_sleep") > 395 * MILLISECOND
         assert time_in(stacks, "napper", "short_nap") > 195 * MILLISECOND
         assert time_in(stacks, "reader", "await_byte") > 300 * MILLISECOND
-    lines = perf("script", "-G", cwd=tmp_path).stdout.splitlines()
-    assert len(lines) == summary(result.stderr)[0]
+    for perf in (perf_old, perf_new):
+        lines = perf("script", "-F", "tid", cwd=tmp_path).stdout.splitlines()
+        assert len(lines) == summary(result.stderr)[0]
 
 
 @pytest.mark.threaded
@@ -51,7 +55,7 @@ def test_a_storm_of_switches_is_thinned_and_the_next_wait_keeps_its_stack(perfmi
                                                                           tmp_path):
     require_root()
     result = perfmill("record", "--off-cpu", "--threads", waiting, "ping-pong", 200, cwd=tmp_path)
-    stacks = wall_stacks(perfmill, tmp_path / "perf.data", result.stdout)
+    stacks = wall_stacks(perfmill, tmp_path / "perf.data")
     assert time_in(stacks, "ping", "long_sleep") > 395 * MILLISECOND
     assert summary(result.stderr)[0] < 3000
 
@@ -59,7 +63,7 @@ def test_a_storm_of_switches_is_thinned_and_the_next_wait_keeps_its_stack(perfmi
 def test_without_privilege_waits_have_no_stack(perfmill, waiting):
     with unprivileged(perfmill, waiting) as (user, folder):
         result = user("record", "--off-cpu", "./waiting", "mixed", cwd=folder)
-        stacks = wall_stacks(perfmill, folder / "perf.data", result.stdout)
+        stacks = wall_stacks(perfmill, folder / "perf.data")
     assert "[waiting]" in result.stderr
     assert stacks["napper", "[waiting]"] > 590 * MILLISECOND
 

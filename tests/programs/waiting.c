@@ -1,8 +1,7 @@
-// Threads that run and wait in known places. Each prints "TID NAME NANOSECONDS_OF_LIFE".
+// Threads that run and wait in known places.
 // Usage: waiting mixed | waiting ping-pong MILLISECONDS
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -65,12 +64,10 @@ static void reader(void)
 
 static void ping(void)
 {
-    long trips = 0;
-    for (long end = now(CLOCK_MONOTONIC) + storm_length; now(CLOCK_MONOTONIC) < end; trips++)
+    for (long end = now(CLOCK_MONOTONIC) + storm_length; now(CLOCK_MONOTONIC) < end;)
         sink += write(there[1], "", 1) + await_byte(back[0]);
     long_sleep();
     close(there[1]);
-    fprintf(stderr, "%ld round trips\n", trips);
 }
 
 static void pong(void)
@@ -83,7 +80,6 @@ struct role {
     const char *name;
     void (*play)(void);
     pthread_t thread;
-    long born;
 };
 
 static void *live(void *argument)
@@ -91,7 +87,6 @@ static void *live(void *argument)
     struct role *role = argument;
     pthread_setname_np(pthread_self(), role->name);
     role->play();
-    printf("%d %s %ld\n", gettid(), role->name, now(CLOCK_MONOTONIC) - role->born);
     return NULL;
 }
 
@@ -103,10 +98,8 @@ int main(int argc, char **argv)
     struct role storm[] = {{"ping", ping}, {"pong", pong}};
     struct role *roles = strcmp(argv[1], "mixed") == 0 ? mixed : storm;
     storm_length = argc > 2 ? strtol(argv[2], NULL, 10) * MILLISECOND : 0;
-    for (int i = 0; i < 2; i++) {
-        roles[i].born = now(CLOCK_MONOTONIC);
+    for (int i = 0; i < 2; i++)
         pthread_create(&roles[i].thread, NULL, live, &roles[i]);
-    }
     for (int i = 0; i < 2; i++)
         pthread_join(roles[i].thread, NULL);
     return 0;

@@ -84,7 +84,7 @@ static const struct {
     {"remove_on_exec", 36},
     {"sigtrap", 37},
     {"defer_callchain", ATTR_FLAG_DEFER_CALLCHAIN},
-    {"defer_output", 39},
+    {"defer_output", ATTR_FLAG_DEFER_OUTPUT},
 };
 
 struct field_list {

@@ -10,7 +10,6 @@
 #include "perfdata/features.h"
 
 #define LAST_PERF_FEATURE FEATURE_CLN_SIZE
-#define COMPRESSION_ZSTD 1
 
 static void put_fact(struct buffer *out, const char *name, const char *value)
 {

@@ -112,18 +112,23 @@ static struct error *encode_record(struct sink *self, unsigned worker,
     (void)worker;
     const struct header *header = CONTAINER_OF(self, struct rewrite, sink)->header;
     const struct record *record = resolved->record;
-    if (!is_kept(record) || ROUND_UP(record->bytes.size, 8) > MAX_RECORD_SIZE)
+    if (!is_kept(record))
         return NULL;
-    buffer_u8(out, record->time ? ENTRY_TIMED_RECORD : ENTRY_UNTIMED_RECORD);
     const struct event *event = record->event ? header->events.items[record->event->index] : NULL;
+    struct cursor body = record_body(record);
+    size_t trailer_size = event ? event->plan.trailer_words * sizeof(uint64_t) : 0;
+    size_t size = RECORD_HEADER_SIZE + ROUND_UP(cursor_left(&body), 8) + trailer_size;
+    if (size > MAX_RECORD_SIZE)
+        return error_new("a %s record is too large to rewrite", record_type_name(record->type));
+
     struct record_origin origin = resolved->origin;
-    if (event && origin.id)
+    if (event && (origin.id || event->index))
         origin.id = id_in_output(header, event, origin.id);
-    if (record->bytes.size % 8 == 0 && origin.id == resolved->origin.id) {
+    buffer_u8(out, record->time ? ENTRY_TIMED_RECORD : ENTRY_UNTIMED_RECORD);
+    if (size == record->bytes.size && origin.id == resolved->origin.id) {
         buffer_append_span(out, record->bytes);
         return NULL;
     }
-    struct cursor body = record_body(record);
     size_t start = record_begin(out, record->type, record->misc);
     buffer_append_span(out, cursor_rest(&body));
     if (event)

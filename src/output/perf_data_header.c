@@ -4,8 +4,6 @@
 
 #include "perfdata/features.h"
 
-#define ATTR_FLAGS_OFFSET 40
-#define ATTR_FLAG_DEFER_OUTPUT 39
 #define KNOWN_SAMPLE_FIELDS (((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1)
 
 static struct perf_event_attr rewritten_attr(struct perf_event_attr attr, bool splits_reads)
@@ -23,10 +21,22 @@ static struct perf_event_attr rewritten_attr(struct perf_event_attr attr, bool s
     return attr;
 }
 
-static struct error *copy_event(const struct header *input, const struct event *original,
-                                bool splits_reads, struct header *header)
+// perf refuses several events unless all their records have an id, and in the same place.
+static bool ids_line_up(const struct header *header)
 {
-    struct perf_event_attr attr = rewritten_attr(original->attr, splits_reads);
+    const struct decoding_plan *first = &header->events.items[0]->plan;
+    VECTOR_FOR_EACH(event, &header->events) {
+        const struct decoding_plan *plan = &(*event)->plan;
+        if (plan->id == PLAN_ABSENT || plan->id != first->id ||
+            plan->trailer_words - plan->trailer_id != first->trailer_words - first->trailer_id)
+            return header->events.count == 1;
+    }
+    return true;
+}
+
+static struct error *copy_event(const struct header *input, const struct event *original,
+                                struct perf_event_attr attr, struct header *header)
+{
     struct event *event = NULL;
     TRY(header_add_event(header, &attr, &event));
     VECTOR_FOR_EACH(id, &original->ids) {
@@ -117,11 +127,19 @@ static struct error *add_bare_tracepoint_formats(struct header *header)
 
 struct error *header_for_rewrite(const struct header *input, bool splits_reads, struct header *ret)
 {
+    const struct event *first = input->events.items[0];
+    bool adds_ids = !ids_line_up(input);
     VECTOR_FOR_EACH(event, &input->events) {
-        TRY(copy_event(input, *event, splits_reads, ret));
-        if (event_samples(*event, PERF_SAMPLE_BRANCH_STACK) && !(*event)->index)
-            header_set_feature(ret, FEATURE_BRANCH_STACK, true);
+        struct perf_event_attr attr = rewritten_attr((*event)->attr, splits_reads);
+        if (adds_ids) {
+            attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+            attr.sample_id_all = first->attr.sample_id_all;
+        }
+        TRY(copy_event(input, *event, attr, ret));
     }
+    // An unfinished recording has lost the feature that tells perf to report on branches.
+    header_set_feature(ret, FEATURE_BRANCH_STACK,
+                       !input->data_size && event_samples(first, PERF_SAMPLE_BRANCH_STACK));
     TRY(copy_features(input, ret));
     if (!header_has_feature(ret, FEATURE_TRACING_DATA))
         TRY(add_bare_tracepoint_formats(ret));

@@ -4,7 +4,6 @@
 
 #include "perfdata/byte_order.h"
 
-#define FLAGS_OFFSET 40
 // The widths of the fields, with the flags as single bytes.
 #define ATTR_LAYOUT "44888811111111448888448422448888"
 
@@ -25,7 +24,7 @@ void attr_decode(struct cursor bytes, struct perf_event_attr *ret)
         swap_fields(raw, sizeof raw, ATTR_LAYOUT);
         // Big-endian compilers fill bit-fields from the top.
         for (unsigned i = 0; i < sizeof(uint64_t); i++)
-            raw[FLAGS_OFFSET + i] = reverse_bits(raw[FLAGS_OFFSET + i]);
+            raw[ATTR_FLAGS_OFFSET + i] = reverse_bits(raw[ATTR_FLAGS_OFFSET + i]);
     }
     memcpy(ret, raw, sizeof *ret);
     if (bytes.swap) // The one field of two bits, which the reversal turned round.

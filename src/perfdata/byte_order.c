@@ -1,9 +1,5 @@
 #include "perfdata/byte_order.h"
 
-#define MISC_MMAP_BUILD_ID (1 << 14)
-#define BRANCH_HARDWARE_INDEX (UINT64_C(1) << 17)
-#define FORMAT_LOST (UINT64_C(1) << 4)
-
 // The part of a record that is still to be swapped. Like a cursor, it stops at its end.
 struct swapper {
     uint8_t *at, *end;
@@ -92,7 +88,7 @@ static void swap_counters(struct swapper *swapper, uint64_t format)
                   format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
     for (; count && bytes_left(swapper); count--) {
         swap_words(swapper, 1);
-        swap_selected(swapper, format & (PERF_FORMAT_ID | FORMAT_LOST));
+        swap_selected(swapper, format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
     }
 }
 
@@ -110,7 +106,7 @@ static uint64_t mirror_branch_flags(uint64_t flags)
 static void swap_branches(struct swapper *swapper, uint64_t branch_type)
 {
     uint64_t count = swap_field(swapper, 8);
-    swap_selected(swapper, branch_type & BRANCH_HARDWARE_INDEX);
+    swap_selected(swapper, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
     for (uint64_t i = 0; i < count && bytes_left(swapper) >= 3 * sizeof(uint64_t); i++) {
         swap_words(swapper, 2);
         uint64_t flags = mirror_branch_flags(swap_field(swapper, 8));
@@ -252,7 +248,7 @@ static void swap_body(struct swapper *body, uint32_t type, uint16_t misc)
         swap_words(body, UINT64_MAX);
 
     if (type == PERF_RECORD_MMAP2) {
-        if (misc & MISC_MMAP_BUILD_ID)
+        if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             skip(body, 24);
         else
             swap_layout(body, "4488");

@@ -2,8 +2,6 @@
 
 #include "base/cursor.h"
 
-#define FLAGS_WORD 5
-
 // Everything that follows the fixed fields of a sample, but the call chain.
 #define LATER_FIELDS                                                                               \
     (PERF_SAMPLE_READ | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |       \
@@ -55,5 +53,5 @@ void event_compile_plan(struct event *event)
 bool event_has_flag(const struct event *event, unsigned bit)
 {
     struct span attr = {(const uint8_t *)&event->attr, sizeof event->attr};
-    return span_u64(attr, FLAGS_WORD) >> bit & 1;
+    return span_u64(attr, ATTR_FLAGS_OFFSET / sizeof(uint64_t)) >> bit & 1;
 }

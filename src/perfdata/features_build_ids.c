@@ -1,7 +1,6 @@
 // The BUILD_ID feature: a run of entries, each shaped like a BUILD_ID record.
 #include "perfdata/features_private.h"
 
-#define MISC_BUILD_ID_SIZE (1 << 15)
 #define ID_FIELD_SIZE 24
 #define PATH_OFFSET (RECORD_HEADER_SIZE + sizeof(int32_t) + ID_FIELD_SIZE)
 #define LONGEST_PATH 4095

@@ -59,7 +59,7 @@ static struct error *read_ids(const struct file *file, struct section section, s
         return error_new("%s: more than the limit of %zu event ids", name, MAX_EVENT_IDS);
     *ids_left -= section.size / sizeof(uint64_t);
     SCOPED(buffer_free) struct buffer bytes = {0};
-    struct cursor ids;
+    struct cursor ids = {0};
     TRY(load(file, section, &bytes, &ids));
     while (cursor_left(&ids) >= sizeof(uint64_t))
         TRY(header_add_event_id(file->header, event, cursor_u64(&ids)));
@@ -81,7 +81,7 @@ static struct error *read_events(const struct file *file, struct section attrs, 
     if (attrs.size < entry_size)
         return error_new("%s: at byte 32: the header lists no events", name);
     SCOPED(buffer_free) struct buffer bytes = {0};
-    struct cursor entries;
+    struct cursor entries = {0};
     TRY(load(file, attrs, &bytes, &entries));
     uint64_t ids_left = MAX_EVENT_IDS;
     while (cursor_left(&entries) >= entry_size) {
@@ -126,7 +126,7 @@ static struct error *read_features(const struct file *file, const uint64_t *bits
     const char *name = file->source->name;
     SCOPED(buffer_free) struct buffer table_bytes = {0};
     SCOPED(buffer_free) struct buffer bytes = {0};
-    struct cursor table;
+    struct cursor table = {0};
     TRY(load(file, (struct section){offset, FEATURE_LIMIT * SECTION_PLACE_SIZE}, &table_bytes,
              &table));
     unsigned missing = 0;

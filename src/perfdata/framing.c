@@ -57,8 +57,9 @@ static enum framing look(struct framer *framer, struct span bytes, struct record
     if (size > bytes.size)
         return FRAMING_SHORT;
     if (swap) {
+        struct cursor original = cursor_over(bytes, swap);
         framer->scratch.size = 0;
-        buffer_append_span(&framer->scratch, ret->bytes);
+        buffer_append_span(&framer->scratch, cursor_span(&original, size));
         record_make_native(framer->header, framer->scratch.bytes,
                            MINIMUM(head.size, framer->scratch.size));
         ret->bytes = buffer_span(&framer->scratch);

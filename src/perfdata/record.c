@@ -4,8 +4,6 @@
 
 #include "perfdata/sample.h"
 
-#define MISC_BUILD_ID_SIZE (1 << 15)
-
 // `fixed_size` is the least that the body holds. A string or an array may follow that.
 static const struct record_shape {
     const char *name;

@@ -5,7 +5,6 @@
 #include "perfdata/header_records.h"
 
 #define ATTR_ENTRY_SIZE (WRITTEN_ATTR_SIZE + 2 * sizeof(uint64_t))
-#define COMPRESSION_ZSTD 1
 // perf sets this much aside for what each compressed record yields.
 #define DECOMPRESSION_ROOM 65536
 

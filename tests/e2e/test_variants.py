@@ -110,6 +110,16 @@ def test_directory(variant, rewrite, perfmill, perf_old, tmp_path):
     assert listing.samples(perf_old, rewrite(path)) == listing.written(data)
 
 
+def test_events_that_perf_cannot_tell_apart(rewrite, perfmill, perf, tmp_path):
+    fields = s.USUAL_FIELDS & ~s.IDENTIFIER
+    data = variants.two_processes(s.Event(sample_type=fields))
+    data.events.append(s.Event("dummy", fields, config=9, ids=[200]))
+    path = data.write(tmp_path / "in")
+    assert listing.samples(perf, path, status=None) == []
+    assert listing.samples(perf, rewrite(path)) == listing.written(data)
+    assert listing.places(perf, tmp_path / "perf") == listing.places(perfmill, path)
+
+
 def test_unknown_records_and_features_are_counted(two_events, rewrite, perfmill, perf, tmp_path):
     two_events.records[8:8] = [s.Record(type=40, tail=bytes(16)), s.Record(type=200, tail=bytes(8))]
     two_events.features[77] = b"unknown!"

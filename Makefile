@@ -23,7 +23,7 @@ demo: all
 
 test: all
 	@scripts/install-packages test
-	-@bench/get-peers perf clickhouse
+	-@bench/get-peers clickhouse perf
 	@cmake --build $(BUILD) --target unit-tests
 	$(PYTHON) -m pytest -n auto --dist loadfile $(TESTS)
 

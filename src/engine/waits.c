@@ -22,9 +22,10 @@ DEFINE_SORT(sort_tids, int32_t, IS_LESS)
 struct waits {
     const struct event *clock; // The event that waits belong to.
     const struct time_ranges *times;
-    bool weighs_wall;
+    bool weighs_wall, starts_at_exec;
     struct threads threads;
-    uint64_t start, now;
+    uint64_t start; // When switches began to be recorded, or 0 until then.
+    uint64_t now;
 };
 
 static bool is_hardware(const struct event *event)
@@ -44,21 +45,22 @@ static const struct event *find_clock(const struct header *header, bool may_be_h
     return hardware;
 }
 
-static bool has_switches(const struct header *header)
+static const struct event *find_switches(const struct header *header)
 {
     VECTOR_FOR_EACH(event, &header->events) {
         if ((*event)->attr.context_switch && event_samples(*event, PERF_SAMPLE_TID))
-            return header_has_times(header);
+            return header_has_times(header) ? *event : NULL;
     }
-    return false;
+    return NULL;
 }
 
 struct error *waits_create(const struct header *header, const struct time_ranges *times,
                            bool weighs_wall, struct waits **ret)
 {
     const struct event *clock = find_clock(header, weighs_wall);
+    const struct event *switches = find_switches(header);
     *ret = NULL;
-    if (!has_switches(header))
+    if (!switches)
         return weighs_wall ? error_new("--wall: it has no context switches; record with --off-cpu")
                            : NULL;
     if (!clock)
@@ -66,7 +68,10 @@ struct error *waits_create(const struct header *header, const struct time_ranges
                                        "--off-cpu -e cpu-clock")
                            : NULL;
     TRY_ALLOC(*ret = calloc(1, sizeof **ret));
-    **ret = (struct waits){.clock = clock, .times = times, .weighs_wall = weighs_wall};
+    **ret = (struct waits){.clock = clock,
+                           .times = times,
+                           .weighs_wall = weighs_wall,
+                           .starts_at_exec = switches->attr.enable_on_exec};
     return NULL;
 }
 
@@ -166,7 +171,7 @@ static struct error *take_birth(struct waits *waits, const struct record *record
     bool is_new = false;
     struct thread *thread = threads_insert(&waits->threads, task.tid, &is_new);
     TRY_ALLOC(thread);
-    bool is_forked = record->type == PERF_RECORD_FORK && origin.time;
+    bool is_forked = record->type == PERF_RECORD_FORK && origin.time && waits->start;
     if (!is_new && !is_forked)
         return NULL;
     buffer_free(&thread->last_switch);
@@ -219,16 +224,26 @@ static struct error *take_sample(struct waits *waits, struct entry entry,
     return NULL;
 }
 
+// With a delayed start, metadata begins long before the switches. A recorder that attaches marks
+// the moment by repeating a thread's name.
+static bool shows_start(const struct waits *waits, const struct record *record)
+{
+    return waits->starts_at_exec || record->type == PERF_RECORD_SAMPLE ||
+           (record->type == PERF_RECORD_COMM && !comm_decode(record).is_exec);
+}
+
 struct error *waits_take(struct waits *waits, struct entry entry, const struct record *record,
                          struct batch *batch)
 {
     struct record_origin origin = record_origin(record);
-    if (origin.time && !waits->start)
+    bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (origin.time && !waits->start && (is_switch || shows_start(waits, record)))
         waits->start = entry.time;
     waits->now = entry.time;
     if (record->type == PERF_RECORD_SAMPLE)
         return take_sample(waits, entry, record, origin.tid, batch);
-    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+    if (is_switch)
         TRY(take_switch(waits, record, origin, batch));
     else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
         TRY(take_birth(waits, record, origin));
@@ -240,6 +255,8 @@ struct error *waits_take(struct waits *waits, struct entry entry, const struct r
 
 struct error *waits_finish(struct waits *waits, struct batch *batch)
 {
+    if (!waits->start)
+        return NULL;
     SCOPED_VECTOR(int32_t) waiting = {0};
     MAP_FOR_EACH(slot, &waits->threads) {
         if (slot->value.activity != THREAD_RUNNING)

@@ -10,6 +10,7 @@ import pytest
 from synthetic import CONTEXT_SWITCH, SAMPLE_ID_ALL, USER, Event, Recording
 
 SECOND = 10**9
+ENABLE_ON_EXEC = 1 << 12
 
 
 def rows(perfmill, path, *options, **how):
@@ -101,7 +102,7 @@ def test_script_prints_while_the_pipe_is_open(jobs, perfmill):
 @pytest.fixture(scope="module")
 def waiting_threads(tmp_path_factory):
     """Thread 1 lives from 1000 to 9000, thread 2 from 2000 to 7000. Thread 3 sleeps throughout."""
-    data = Recording(Event(flags=SAMPLE_ID_ALL | CONTEXT_SWITCH),
+    data = Recording(Event(flags=SAMPLE_ID_ALL | CONTEXT_SWITCH | ENABLE_ON_EXEC),
                      Event("context-switches", config=3, period=1))
     data.comm(1, "first")
     data.comm(3, "sleeper")
@@ -149,4 +150,17 @@ def test_a_time_range_cuts_waits(waiting_threads, perfmill):
         (1, "[waiting]", "/blocking"): 1000,
         (2, "[waiting]", "[off-cpu]"): 1000,
         (3, "[waiting]", "[off-cpu]"): 1000,
+    }
+
+
+def test_the_time_before_a_delayed_start_is_no_wait(perfmill, tmp_path):
+    data = Recording(Event(flags=SAMPLE_ID_ALL | CONTEXT_SWITCH))
+    data.comm(1, "first", exec=True, time=1000)
+    data.fork(2, 1, time=2000)
+    data.switch(1, out=True, time=50000)
+    data.switch(2, out=False, time=50100)
+    data.switch(1, out=False, time=50300)
+    assert weights(rows(perfmill, data.write(tmp_path / "delayed"), "--wall")) == {
+        (1, "[waiting]", "[off-cpu]"): 300,
+        (2, "[waiting]", "[off-cpu]"): 100,
     }

@@ -27,8 +27,8 @@ test: all
 	@cmake --build $(BUILD) --target unit-tests
 	$(PYTHON) -m pytest -n auto --dist loadfile $(TESTS)
 
-lint: all
-	@scripts/install-packages lint
+lint:
+	@scripts/install-packages build lint
 	@scripts/lint
 
 bench: all

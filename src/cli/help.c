@@ -24,8 +24,9 @@ const struct term program_options[] = {
 
 const struct term environment_variables[] = {
     {"DEBUGINFOD_URLS", "Servers to ask for the debug information of binaries that have samples."},
-    {"PAGER", "What `report` pages with at a terminal."},
-    {"NO_COLOR", "If set and not empty, `report` uses no colour."},
+    {"PAGER", "What `report` and `diff` page with at a terminal."},
+    {"SYSFS_PATH, TRACEFS_PATH", "Where `record` and `list` look for events, as in perf."},
+    {"NO_COLOR", "If set and not empty, `report` and `diff` use no colour."},
     {0},
 };
 
@@ -159,9 +160,14 @@ void help_version(struct buffer *out)
 #else
     const char *vendor_events = "none (built without libpfm4)";
 #endif
+#ifdef HAVE_LIBDEFLATE
+    const char *deflate = "zlib, libdeflate";
+#else
+    const char *deflate = "zlib";
+#endif
     buffer_text(out, "perfmill " PERFMILL_VERSION "\n");
-    buffer_printf(out, "  compression:   zstd %s, zlib, lzma (MiniDebugInfo)\n",
-                  ZSTD_versionString());
+    buffer_printf(out, "  compression:   zstd %s, %s, lzma (MiniDebugInfo)\n", ZSTD_versionString(),
+                  deflate);
     buffer_printf(out, "  ELF and DWARF: elfutils %s\n", dwfl_version(NULL));
     buffer_text(out, "  debuginfod:    libdebuginfod, loaded when DEBUGINFOD_URLS is set\n"
                      "  unwinding:     x86-64, aarch64\n"

@@ -66,7 +66,6 @@ static struct error *describe_event(struct arena *arena, const struct event *eve
     return NULL;
 }
 
-// A copy, since the engine's thread may add to the header of a pipe.
 static struct error *describe_header(struct perfmill_reader *reader)
 {
     const struct header *header = recording_header(reader->recording);

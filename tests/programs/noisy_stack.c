@@ -6,7 +6,7 @@
 
 int main(void)
 {
-    volatile uint64_t noise[WORDS];
+    volatile uint64_t noise[WORDS] = {0};
     uint64_t state = 1;
     while (clock() < CLOCKS_PER_SEC / 20) {
         for (unsigned i = 0; i < 100 * WORDS; i++) {

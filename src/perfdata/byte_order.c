@@ -49,7 +49,15 @@ static void swap_array(struct swapper *swapper, uint64_t count, size_t width)
 
 static void swap_words(struct swapper *swapper, uint64_t count)
 {
-    swap_array(swapper, count, sizeof(uint64_t));
+    for (; count && bytes_left(swapper) >= sizeof(uint64_t); count--) {
+        uint64_t word = 0;
+        memcpy(&word, swapper->at, sizeof word);
+        word = __builtin_bswap64(word);
+        memcpy(swapper->at, &word, sizeof word);
+        swapper->at += sizeof word;
+    }
+    if (count)
+        swapper->at = swapper->end;
 }
 
 // One word for each set bit.

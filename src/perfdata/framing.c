@@ -10,6 +10,8 @@
 #define LONGEST_TRIAL 8
 // Some writers pad names to a multiple of this.
 #define MOST_PADDING 64
+// 52 days. Time leaps so far only where damage has reached into a record.
+#define ABSURD_LEAP (UINT64_C(1) << 52)
 #define HIPERF_FIRST_TYPE (UINT32_MAX / 2)
 
 struct span record_payload(const struct record *record)
@@ -140,11 +142,44 @@ static bool covers_other_records(struct framer *framer, struct span bytes, struc
     return is_covering;
 }
 
+// One such time would make all the records after it late. `bytes` are those that follow.
+static bool is_lone_leap(struct framer *framer, struct span bytes, uint64_t time)
+{
+    for (unsigned step = 0; step < LONGEST_TRIAL; step++) {
+        struct record next;
+        const char *flaw = NULL;
+        enum framing framing = look(framer, bytes, &next, &flaw);
+        if (framing != FRAMING_WHOLE)
+            return framing == FRAMING_FLAWED;
+        if (next.time)
+            return next.time < time && time - next.time > ABSURD_LEAP / 2;
+        bytes = (struct span){bytes.bytes + next.bytes.size, bytes.size - next.bytes.size};
+    }
+    return false;
+}
+
+static bool has_absurd_time(struct framer *framer, struct span bytes, struct record *record)
+{
+    if (record->time <= framer->latest_usual_time)
+        return false;
+    struct span rest = {bytes.bytes + record->bytes.size, bytes.size - record->bytes.size};
+    if (framer->latest_usual_time && is_lone_leap(framer, rest, record->time))
+        return true;
+    framer->latest_usual_time = record->time + MINIMUM(ABSURD_LEAP, UINT64_MAX - record->time);
+    const char *flaw = NULL;
+    look(framer, bytes, record, &flaw); // The trial took the framer's copy.
+    return false;
+}
+
 enum framing framer_take(struct framer *framer, struct unread unread, struct record *ret,
                          const char **ret_flaw)
 {
     struct span bytes = {unread.bytes, unread.size};
     enum framing framing = look(framer, bytes, ret, ret_flaw);
+    if (framing == FRAMING_WHOLE && has_absurd_time(framer, bytes, ret)) {
+        *ret_flaw = "its time is far from that of the records around it";
+        return FRAMING_FLAWED;
+    }
     if (framing == FRAMING_WHOLE && covers_other_records(framer, bytes, ret)) {
         *ret_flaw = "its size reaches over the records after it";
         return FRAMING_FLAWED;

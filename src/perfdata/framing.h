@@ -7,7 +7,8 @@
 // Set `header` and zero the rest.
 struct framer {
     const struct header *header;
-    struct buffer scratch; // For trying a record of the other byte order.
+    struct buffer scratch;      // For trying a record of the other byte order.
+    uint64_t latest_usual_time; // A later one needs the next record to bear it out. 0 at first.
 };
 
 // Bytes that begin where a record should. Those of the other byte order are changed in place.

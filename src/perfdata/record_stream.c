@@ -38,7 +38,7 @@ void record_stream_set_range(struct record_stream *stream, uint64_t offset, uint
     stream->source.is_exhausted = stream->has_ended = false;
     stream->seeks_record = stream->seeks_inflated_record = stream->seeks_frame = false;
     stream->raw.start = stream->raw.end;
-    stream->payload_left = 0;
+    stream->payload_left = stream->framer.latest_usual_time = 0;
     inflater_reset(&stream->inflater);
 }
 
@@ -349,7 +349,7 @@ struct error *record_stream_next(struct record_stream *stream, struct record *re
     const struct header *header = stream->framer.header;
     if (LIKELY(record_head(bytes, false).type == PERF_RECORD_SAMPLE && !stream->loss.size &&
                !header->is_foreign_order && !record_parse(header, bytes, ret) &&
-               !ret->has_spare_bytes)) {
+               !ret->has_spare_bytes && ret->time <= stream->framer.latest_usual_time)) {
         window->start += ret->bytes.size;
         window->has_lent = true;
         stream->log->counts.of_type[PERF_RECORD_SAMPLE]++;

@@ -9,7 +9,7 @@ from support import corpus_manifest
 
 ROWS = corpus_manifest()
 each_file = pytest.mark.parametrize("row", ROWS, ids=[row["file"] for row in ROWS])
-# This one's writer let the workload print into the stream.
+# This stream was saved with perf's closing messages in it.
 DAMAGED = {"linux-perf-data/sleep.compressed2.pipe.data"}
 
 

@@ -93,6 +93,23 @@ def test_damaged_stretch(filler, pipe, salvage):
     assert f"bytes {start} to" in warning
 
 
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_absurd_time_does_not_make_the_rest_late(big_endian, salvage):
+    data = variants.two_processes(samples=40)
+    data.samples[5].time |= 0x5a << 56
+    samples, warning = salvage(data.to_bytes(big_endian=big_endian))
+    assert times(samples) == times(data.samples[:5] + data.samples[6:])
+    assert "order" not in warning
+
+
+def test_times_that_leap_together_are_no_damage(perfmill, tmp_path):
+    data = variants.two_processes()
+    for sample in data.samples:
+        sample.time += 1_700_000_000 * 10**9
+    data.records.pop()
+    assert listing.samples(perfmill, data.write(tmp_path / "in")) == listing.written(data)
+
+
 def test_text_in_a_pipe(salvage):
     data = variants.two_processes()
     whole = data.to_bytes(pipe=True)

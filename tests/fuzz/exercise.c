@@ -19,7 +19,11 @@ static void check_rewritten(int fd, uint64_t samples)
     do
         FUZZ_REQUIRE(fuzz_succeeded(reader_next(reader, &record)));
     while (record.bytes.size);
-    FUZZ_REQUIRE(reader_damage(reader)->count == 0);
+    // Whether a wild time passes for damage depends on its neighbours, which sorting changes.
+    const struct damage_list *damage = reader_damage(reader);
+    if (damage->count && strstr(damage->listed[0].cause, "its time is far"))
+        return;
+    FUZZ_REQUIRE(damage->count == 0);
     FUZZ_REQUIRE(reader_counts(reader)->of_type[PERF_RECORD_SAMPLE] == samples);
 }
 

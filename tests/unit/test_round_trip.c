@@ -106,6 +106,7 @@ static struct sample any_sample(struct chance *chance, const struct event *event
                          &sample.branch_hardware_index};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         *words[i] = any(chance);
+    sample.time >>= 14; // Times that are months apart would be taken for damage.
     return sample;
 }
 

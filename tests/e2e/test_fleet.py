@@ -9,7 +9,7 @@ import pytest
 
 from clickhouse import cluster
 from support import PERFMILL, ROOT, Program, require_program
-from synthetic import Encoder, Recording
+from synthetic import Encoder, Event, Recording
 
 pytestmark = pytest.mark.unsanitized
 
@@ -37,8 +37,8 @@ def host_recording(host, program, functions, seed):
     return recording
 
 
-def load(path, shard):
-    Program(ROOT / "fleet" / "load")(path, *shard.options,
+def load(path, shard, status=0):
+    Program(ROOT / "fleet" / "load")(path, *shard.options, status=status,
                                      env={**os.environ, "PERFMILL": str(PERFMILL)})
 
 
@@ -127,6 +127,20 @@ def test_rotated_recordings_arrive_with_the_time_of_day(perfmill, shards, build_
     expected = reported(perfmill, paths)
     assert rows[:2] == expected[:2] and rows[0][0] == "heavy"
     assert totals(rows) == totals(expected)
+
+
+def test_loading_tells_empty_damaged_and_missing_files_apart(shards, tmp_path):
+    recording = Recording(Event("faults", config=2))
+    recording.comm(7, "idle", time=1)
+    recording.write(tmp_path / "empty.data")
+    recording.sample(7, BASE, time=2)
+    recording.write(tmp_path / "unfinished.data", finished=False)
+    for name, status in [("empty", 0), ("unfinished", 3), ("missing", 1)]:
+        load(tmp_path / f"{name}.data", shards[0], status)
+    assert shards[1]("SELECT count() FROM perfmill.samples WHERE comm = 'idle'") == "1\n"
+    for shard in shards:
+        shard("ALTER TABLE perfmill.samples_local DROP PARTITION 19700101")
+    assert not shards[1]("SELECT pid FROM perfmill.samples WHERE comm = 'idle'")
 
 
 def totals(rows):

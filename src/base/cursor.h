@@ -61,9 +61,8 @@ static inline struct span cursor_rest(struct cursor *cursor)
 // A cursor over the next `size` bytes, which `cursor` skips.
 static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
 {
-    struct cursor part = cursor_over(cursor_span(cursor, size), cursor->swap);
-    part.failed = cursor->failed;
-    return part;
+    struct span part = cursor_span(cursor, size);
+    return (struct cursor){part.bytes, part.bytes + part.size, cursor->swap, cursor->failed};
 }
 
 #define DEFINE_CURSOR_READ(bits, swapped)                                                          \

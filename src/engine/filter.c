@@ -51,10 +51,13 @@ static struct error *parse_names(struct arena *arena, const char *option, const 
     bool is_of_events = strcmp(option, "--event") == 0;
     while (*text) {
         size_t length = item_length(text, is_of_events && !starts_with(text, FILE_PREFIX));
-        TRY(add_name(arena, ret, text, length));
         if (starts_with(text, FILE_PREFIX)) {
-            const char *path = ret->names.items[--ret->names.count] + strlen(FILE_PREFIX);
-            TRY(error_context(add_lines_of_file(arena, ret, path), "%s", option));
+            const char *url = arena_text(arena, text, length);
+            TRY_ALLOC(url);
+            TRY(error_context(add_lines_of_file(arena, ret, url + strlen(FILE_PREFIX)), "%s",
+                              option));
+        } else {
+            TRY(add_name(arena, ret, text, length));
         }
         text += length + (text[length] != 0);
     }

@@ -114,7 +114,8 @@ static struct error *add_grown_counters(struct stitch *stitch, struct entry entr
 static struct error *pass_on(struct stitch *stitch, struct entry entry, struct batch *batch)
 {
     struct record record = entry_record(&entry, stitch->header);
-    if (record.type == PERF_RECORD_SAMPLE && reads_counters(record.event) && !stitch->weighs_wall)
+    bool is_sample = record.event && record.type == PERF_RECORD_SAMPLE;
+    if (is_sample && reads_counters(record.event) && !stitch->weighs_wall)
         return add_grown_counters(stitch, entry, &record, batch);
     if (stitch->waits)
         return waits_take(stitch->waits, entry, &record, batch);

@@ -4,7 +4,8 @@ struct error *symbol_cache_init(struct symbol_cache *cache, enum source_detail d
 {
     *cache = (struct symbol_cache){.detail = detail};
     // Aligned by hand, because calloc() leaves untouched what a small recording never uses.
-    TRY_ALLOC(cache->memory = calloc(GRANULE_SLOTS + 1, sizeof *cache->granules));
+    size_t size = GRANULE_SLOTS * sizeof *cache->granules + CACHE_LINE;
+    TRY_ALLOC(cache->memory = calloc(size, 1));
     cache->granules = (struct granule *)(cache->memory + -(uintptr_t)cache->memory % CACHE_LINE);
     if (detail != SOURCE_NONE)
         TRY_ALLOC(cache->sources = calloc(SOURCE_SLOTS, sizeof *cache->sources));

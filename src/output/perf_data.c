@@ -84,21 +84,49 @@ static struct error *encode_sample(struct sink *self, unsigned worker,
     return error_new("the sample at time %" PRIu64 " is too large to rewrite", sample.time);
 }
 
-// The others are fatal to perf 6.1, describe AUX data that is not kept, or are the writer's own.
-static bool is_kept(const struct record *record)
+static bool indexes_known_ids(const struct header *header, struct cursor body)
 {
+    const size_t entry_size = 4 * sizeof(uint64_t);
+    for (size_t count = cursor_count(&body, cursor_u64(&body), entry_size); count; count--) {
+        if (!header_event_of_id(header, span_u64(cursor_span(&body, entry_size), 0)))
+            return false;
+    }
+    return !body.failed;
+}
+
+// The writer gives the names, and only counts need the CPUs.
+static bool updates_unit_or_scale(const struct header *header, struct cursor body)
+{
+    uint64_t kind = cursor_u64(&body);
+    bool is_known = header_event_of_id(header, cursor_u64(&body));
+    if (kind == UPDATE_OF_UNIT)
+        cursor_string(&body);
+    else
+        cursor_u64(&body);
+    return (kind == UPDATE_OF_UNIT || kind == UPDATE_OF_SCALE) && is_known && !body.failed;
+}
+
+// The other types are fatal to perf 6.1, describe AUX data that is not kept, or are the writer's
+// own. perf also gives up at any of its own records that is malformed.
+static bool is_kept(const struct header *header, const struct record *record)
+{
+    // As from `perf stat record`.
+    bool only_counts = !header->events.items[0]->attr.sample_period;
     struct note note;
     switch (record->type) {
     case RECORD_HEADER_EVENT_TYPE:
         return note_decode(record, &note) && note.kind != NOTE_FEATURE;
-    case RECORD_BUILD_ID:
     case RECORD_ID_INDEX:
+        return indexes_known_ids(header, record_body(record));
+    case RECORD_EVENT_UPDATE:
+        return only_counts || updates_unit_or_scale(header, record_body(record));
     case RECORD_THREAD_MAP:
     case RECORD_CPU_MAP:
     case RECORD_STAT_CONFIG:
     case RECORD_STAT:
     case RECORD_STAT_ROUND:
-    case RECORD_EVENT_UPDATE:
+        return only_counts;
+    case RECORD_BUILD_ID:
     case RECORD_TIME_CONV:
         return true;
     default:
@@ -112,7 +140,7 @@ static struct error *encode_record(struct sink *self, unsigned worker,
     (void)worker;
     const struct header *header = CONTAINER_OF(self, struct rewrite, sink)->header;
     const struct record *record = resolved->record;
-    if (!is_kept(record))
+    if (!is_kept(header, record))
         return NULL;
     const struct event *event = record->event ? header->events.items[record->event->index] : NULL;
     struct cursor body = record_body(record);

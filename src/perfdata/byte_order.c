@@ -197,15 +197,9 @@ static void swap_cpu_map(struct swapper *swapper)
 
 static void swap_event_update(struct swapper *swapper)
 {
-    enum {
-        UNIT,
-        SCALE,
-        NAME,
-        CPUS
-    };
     uint64_t kind = swap_field(swapper, 8);
-    swap_words(swapper, kind == SCALE ? 2 : 1);
-    if (kind == CPUS)
+    swap_words(swapper, kind == UPDATE_OF_SCALE ? 2 : 1);
+    if (kind == UPDATE_OF_CPUS)
         swap_cpu_map(swapper);
 }
 

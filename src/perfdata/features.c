@@ -237,7 +237,7 @@ static const struct feature_row rows[FEATURE_LIMIT] = {
     ROW(GROUP_DESC, ANYWHERE, FIELDS(group_desc)),
     ROW(AUXTRACE, NOWHERE, FORM_FLAG),
     ROW(STAT, IN_FILES, FORM_FLAG),
-    ROW(CACHE, IN_FILES, FORM_OPAQUE, .layout = "4[4444sss]"),
+    ROW(CACHE, IN_FILES, FORM_OPAQUE, .copy = copy_caches),
     ROW(SAMPLE_TIME, ANYWHERE, FIELDS(sample_time)),
     ROW(MEM_TOPOLOGY, ANYWHERE, FORM_OPAQUE, .copy = copy_memory_topology),
     ROW(CLOCKID, ANYWHERE, NUMBER(clock_resolution_ns)),

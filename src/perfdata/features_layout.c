@@ -1,6 +1,7 @@
 // The features that only describe the machine. They are kept as bytes, checked and made native.
 #include "perfdata/features_private.h"
 
+#define CACHE_VERSION 1
 #define MEMORY_TOPOLOGY_VERSION 1
 
 // Returns what follows the bracket that closes the group which `layout` is in.
@@ -85,6 +86,15 @@ void copy_cpu_topology(const struct header *header, struct cursor *in, struct bu
         copy_for_each_cpu(header, in, "4", out);
     }
     if (!fits)
+        out->size = 0;
+}
+
+void copy_caches(const struct header *header, struct cursor *in, struct buffer *out)
+{
+    (void)header;
+    if (copy_u32(in, out) == CACHE_VERSION)
+        copy_layout(in, "[4444sss]", out);
+    else
         out->size = 0;
 }
 

@@ -24,6 +24,7 @@ void build_ids_encode(const struct header *header, struct buffer *out);
 // and brackets around what repeats after a u32 count.
 void copy_layout(struct cursor *in, const char *layout, struct buffer *out);
 void copy_cpu_topology(const struct header *header, struct cursor *in, struct buffer *out);
+void copy_caches(const struct header *header, struct cursor *in, struct buffer *out);
 void copy_memory_topology(const struct header *header, struct cursor *in, struct buffer *out);
 void copy_bpf_programs(const struct header *header, struct cursor *in, struct buffer *out);
 void copy_bpf_types(const struct header *header, struct cursor *in, struct buffer *out);

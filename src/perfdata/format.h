@@ -67,6 +67,14 @@ enum record_type {
     SIMPLEPERF_LAST_TYPE = 32778,
 };
 
+// What an EVENT_UPDATE record changes.
+enum event_update {
+    UPDATE_OF_UNIT,
+    UPDATE_OF_SCALE,
+    UPDATE_OF_NAME,
+    UPDATE_OF_CPUS,
+};
+
 enum feature {
     FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID,

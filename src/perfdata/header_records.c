@@ -11,7 +11,6 @@
 #define IDS_PER_ATTR_RECORD ((MAX_RECORD_SIZE - RECORD_HEADER_SIZE - WRITTEN_ATTR_SIZE) / WORD)
 #define FEATURE_PIECE_SIZE (MAX_NOTE_PAYLOAD - 3 * sizeof(uint32_t))
 #define LONGEST_EVENT_NAME 1023
-#define UPDATE_OF_NAME 2
 
 static void put_attr(struct buffer *out, const struct event *event, size_t first_id)
 {

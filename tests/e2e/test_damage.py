@@ -110,6 +110,18 @@ def test_times_that_leap_together_are_no_damage(perfmill, tmp_path):
     assert listing.samples(perfmill, data.write(tmp_path / "in")) == listing.written(data)
 
 
+def test_repair_leaves_out_what_perf_would_refuse(perfmill, perf, tmp_path):
+    data, id_index, thread_map, event_update = variants.two_processes(), 69, 73, 78
+    data.features[20] = bytes(8)  # A list of caches, of no known version.
+    data.records[:0] = [s.Record(type=thread_map, tail=struct.pack("<Q24x", 2**40)),
+                        s.Record(type=id_index, tail=struct.pack("<5Q", 1, 999, 0, 0, 0)),
+                        s.Record(type=event_update, tail=struct.pack("<3Q", 1, 999, 0))]
+    path = data.write(tmp_path / "in")
+    assert listing.samples(perf, path, status=None) == []
+    perfmill("convert", "-i", path, "-o", tmp_path / "repaired.data")
+    assert listing.samples(perf, tmp_path / "repaired.data") == listing.written(data)
+
+
 def test_text_in_a_pipe(salvage):
     data = variants.two_processes()
     whole = data.to_bytes(pipe=True)

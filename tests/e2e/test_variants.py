@@ -243,6 +243,16 @@ def test_stack_copies_survive_rewriting(rewrite, perf_old, perfmill, build_progr
         assert "_start" in wanted and stacks(program, rewrite(path)) == wanted
 
 
+def test_counts_of_perf_stat_survive_rewriting(rewrite, perf_old, tmp_path):
+    def counts(path):
+        return [line for line in perf_old("stat", "report", "-i", path).stderr.splitlines()
+                if "task-clock" in line]
+
+    perf_old("stat", "record", "-e", "task-clock", "-o", tmp_path / "in", "--", "true")
+    wanted = counts(tmp_path / "in")
+    assert wanted and counts(rewrite(tmp_path / "in")) == wanted
+
+
 def test_fifo(two_events, perfmill, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     saved = two_events.write(tmp_path / "saved", pipe=True)

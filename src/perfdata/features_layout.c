@@ -1,4 +1,5 @@
 // The features that only describe the machine. They are kept as bytes, checked and made native.
+#include "base/text.h"
 #include "perfdata/features_private.h"
 
 #define CACHE_VERSION 1
@@ -67,11 +68,18 @@ static bool copy_cpu_lists(const struct header *header, struct cursor *in, struc
     return cursor_u32(&count) <= header->cpus_available;
 }
 
-static void copy_for_each_cpu(const struct header *header, struct cursor *in, const char *layout,
-                              struct buffer *out)
+// Returns whether perf 6.1 believes the sockets' numbers. If not, it reads no later feature.
+static bool copy_cpu_places(const struct header *header, struct cursor *in, struct buffer *out)
 {
-    for (uint32_t cpu = 0; cpu < header->cpus_available && !in->failed; cpu++)
-        copy_layout(in, layout, out);
+    const char *arch = header->arch ? header->arch : "";
+    bool takes_any = starts_with(arch, "s390") || starts_with(arch, "aarch64");
+    bool fits = true;
+    for (uint32_t cpu = 0; cpu < header->cpus_available && !in->failed; cpu++) {
+        copy_u32(in, out);
+        uint32_t socket = copy_u32(in, out);
+        fits &= takes_any || socket == UINT32_MAX || socket <= header->cpus_available;
+    }
+    return fits;
 }
 
 void copy_cpu_topology(const struct header *header, struct cursor *in, struct buffer *out)
@@ -80,10 +88,11 @@ void copy_cpu_topology(const struct header *header, struct cursor *in, struct bu
     fits &= copy_cpu_lists(header, in, out);
     // Two later revisions each added a part. Fewer bytes than these are a record's padding.
     if (cursor_left(in) >= 2 * sizeof(uint32_t))
-        copy_for_each_cpu(header, in, "44", out);
+        fits &= copy_cpu_places(header, in, out);
     if (cursor_left(in) >= 2 * sizeof(uint32_t)) {
         fits &= copy_cpu_lists(header, in, out);
-        copy_for_each_cpu(header, in, "4", out);
+        for (uint32_t cpu = 0; cpu < header->cpus_available && !in->failed; cpu++)
+            copy_u32(in, out);
     }
     if (!fits)
         out->size = 0;

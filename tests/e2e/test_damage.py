@@ -112,6 +112,7 @@ def test_times_that_leap_together_are_no_damage(perfmill, tmp_path):
 
 def test_repair_leaves_out_what_perf_would_refuse(perfmill, perf, tmp_path):
     data, id_index, thread_map, event_update = variants.two_processes(), 69, 73, 78
+    data.features[13] = struct.pack("<10I", 0, 0, *[10**9] * 8)  # CPUs in absurd sockets.
     data.features[20] = bytes(8)  # A list of caches, of no known version.
     data.records[:0] = [s.Record(type=thread_map, tail=struct.pack("<Q24x", 2**40)),
                         s.Record(type=id_index, tail=struct.pack("<5Q", 1, 999, 0, 0, 0)),

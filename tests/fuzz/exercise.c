@@ -4,7 +4,13 @@
 #include "base/text.h"
 
 // Names come from the recording alone: the parsers of binaries have targets of their own.
-static const struct symbol_options no_binaries = {.symfs = "/nonexistent", .kallsyms = "/dev/null"};
+static struct symbol_options no_binaries(void)
+{
+    static struct fuzz_path empty_file;
+    if (!empty_file.text[0])
+        empty_file = fuzz_path_of(fuzz_file((struct span){0}));
+    return (struct symbol_options){.symfs = "/proc/self/fdinfo", .kallsyms = empty_file.text};
+}
 
 static const struct filter_options filters[] = {
     {0}, {0}, {.time = "0.000002,0.000009"}, {.cpus = "1", .comms = "child"}, {0},
@@ -50,10 +56,13 @@ void exercise_recording(const char *path, size_t variety)
 {
     const struct input_options options = {.jobs = 1,
                                           .filter = filters[variety % COUNT_OF(filters)],
-                                          .symbols = no_binaries,
+                                          .symbols = no_binaries(),
                                           .wall = variety % 11 == 0};
     OWNED(recording) *recording = NULL;
-    if (!fuzz_succeeded(recording_open(path, &options, NULL, &recording)))
+    struct error *error = recording_open(path, &options, NULL, &recording);
+    // An error about anything but the input would leave all that follows untried.
+    FUZZ_REQUIRE(!error || error->kind == ERROR_NO_MEMORY || strstr(error->message, path));
+    if (!fuzz_succeeded(error))
         return;
     const struct output_format *output = choose_output(variety);
     AUTO_CLOSE int fd = fuzz_file((struct span){0});

@@ -134,6 +134,17 @@ static bool is_kept(const struct header *header, const struct record *record)
     }
 }
 
+// Without any bytes past its last field, which a reader might take for hidden records.
+static struct span used_body(const struct record *record)
+{
+    struct note note;
+    size_t used =
+        note_decode(record, &note) ? note_size(note.payload.size) : record_size_used(record);
+    struct cursor body = record_body(record);
+    size_t spare = used && used < record->bytes.size ? record->bytes.size - used : 0;
+    return cursor_span(&body, cursor_left(&body) - spare);
+}
+
 static struct error *encode_record(struct sink *self, unsigned worker,
                                    const struct resolved_record *resolved, struct buffer *out)
 {
@@ -143,9 +154,9 @@ static struct error *encode_record(struct sink *self, unsigned worker,
     if (!is_kept(header, record))
         return NULL;
     const struct event *event = record->event ? header->events.items[record->event->index] : NULL;
-    struct cursor body = record_body(record);
+    struct span body = used_body(record);
     size_t trailer_size = event ? event->plan.trailer_words * sizeof(uint64_t) : 0;
-    size_t size = RECORD_HEADER_SIZE + ROUND_UP(cursor_left(&body), 8) + trailer_size;
+    size_t size = RECORD_HEADER_SIZE + ROUND_UP(body.size, 8) + trailer_size;
     if (size > MAX_RECORD_SIZE)
         return error_new("a %s record is too large to rewrite", record_type_name(record->type));
 
@@ -158,7 +169,7 @@ static struct error *encode_record(struct sink *self, unsigned worker,
         return NULL;
     }
     size_t start = record_begin(out, record->type, record->misc);
-    buffer_append_span(out, cursor_rest(&body));
+    buffer_append_span(out, body);
     if (event)
         record_end_with_origin(out, start, event, &origin);
     else

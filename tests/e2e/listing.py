@@ -39,3 +39,12 @@ def counted(program, path, **how):
     found = re.search(r"^ +SAMPLE events: +(\d+) +\(", program("report", "--stats", "-i", path,
                                                                **how).stdout, re.M)
     return int(found[1]) if found else 0
+
+
+def thread_lives(program, path):
+    """The seconds from FORK to EXIT, by the tid of each thread that began in the recording."""
+    tasks = program("script", "-i", path, "--show-task-events", "-F", "time", "-G").stdout
+    moments = {(kind, tid): float(seconds) for seconds, kind, tid
+               in re.findall(r"([\d.]+): PERF_RECORD_(FORK|EXIT)\(\d+:(\d+)\)", tasks)}
+    return {tid: moments["EXIT", tid] - moments[kind, tid]
+            for kind, tid in moments if kind == "FORK"}

@@ -1,12 +1,12 @@
 """`perfmill record --off-cpu`, read with --wall."""
 
-import re
 import subprocess
 import time
 
 import pytest
 
 import synthetic
+from listing import thread_lives
 from recorder_support import folded, recording, require_root, running, summary, unprivileged
 
 MILLISECOND = 10**6
@@ -24,14 +24,11 @@ def time_in(stacks, thread, function=""):
 
 def wall_stacks(perfmill, path):
     """Checks that each thread's running and waiting add up to its life, from FORK to EXIT."""
-    tasks = perfmill("script", "-i", path, "--show-task-events", "-F", "time", "-G").stdout
-    moments = {(kind, tid): float(seconds) for seconds, kind, tid
-               in re.findall(r"([\d.]+): PERF_RECORD_(FORK|EXIT)\(\d+:(\d+)\)", tasks)}
-    threads = [tid for kind, tid in moments if kind == "FORK"]
-    assert len(threads) == 2
-    for tid in threads:
+    lives = thread_lives(perfmill, path)
+    assert len(lives) == 2
+    for tid, seconds in lives.items():
         total = sum(folded(perfmill, path, "--wall", "--tid", tid).values())
-        assert total / 1e9 == pytest.approx(moments["EXIT", tid] - moments["FORK", tid], rel=0.05)
+        assert total / 1e9 == pytest.approx(seconds, rel=0.05)
     return folded(perfmill, path, "--wall")
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 import synthetic
+from listing import thread_lives
 import tracing
 from naming import BASE, PID
 from reports import Stacks, flat, report, share, tables
@@ -233,13 +234,11 @@ def test_several_recordings_are_merged(perfmill, split, build_program, tmp_path)
 
 def test_wall_time(perfmill, build_program, tmp_path):
     path = tmp_path / "waiting.data"
-    output = perfmill("record", "--off-cpu", "-g", "-o", path, "--", build_program("waiting.c"),
-                      "mixed").stdout
-    lives = sum(int(line.split()[2]) for line in output.splitlines())
-    tids = ",".join(line.split()[0] for line in output.splitlines())
-    text = report(perfmill, path, "--wall", "--tid", tids, "--percentage", "relative")
+    perfmill("record", "--off-cpu", "-g", "-o", path, "--", build_program("waiting.c"), "mixed")
+    lives = thread_lives(perfmill, path)
+    text = report(perfmill, path, "--wall", "--tid", ",".join(lives), "--percentage", "relative")
     table, = tables(text)
-    assert table.count == pytest.approx(lives, rel=0.1)
+    assert table.count / 1e9 == pytest.approx(sum(lives.values()), rel=0.05)
     times = re.search(r"# Wall time: (\S+) s running, (\S+) s blocked, (\S+) s preempted", text)
     running, blocked, preempted = map(float, times.groups())
     assert running > 0
@@ -252,7 +251,6 @@ def test_wall_time(perfmill, build_program, tmp_path):
     ("quipper/perf.data.branch-4.14", "comm,dso_from,dso_to,mispredict", ()),
     ("quipper/perf.data.branch_stack_hw_index", "dso_from,dso_to", ("-b",)),
     ("autofdo/propeller_sample_1.perfdata1", "symbol_from,symbol_to", ()),
-    ("simpleperf/perf_b.data", "dso_to", ()),
     ("quipper/perf.data.callgraph_and_branch-3.8", "comm,mispredict", ()),
     ("quipper/perf.data.weight_struct", "mem,local_weight,dso", ("--mem-mode",)),
 ])
@@ -264,6 +262,13 @@ def test_branches_and_memory_as_in_perf(name, keys, options, perfmill, perf_new,
 
     ours = rows(perfmill)
     assert len(ours) > 1 and ours == rows(perf_new)
+
+
+def test_a_module_of_hidden_address_takes_no_branches(perfmill, perf_new, corpus):
+    """Every module there is mapped at 0, and perf gives the whole kernel to the last one."""
+    path = corpus / "simpleperf/perf_b.data"
+    (ours,), (theirs,) = flat(perfmill, path, "dso_to"), flat(perf_new, path, "dso_to")
+    assert ours == {"elf": theirs["elf"], "[kernel.kallsyms]": theirs["[pata_acpi]"]}
 
 
 @pytest.mark.parametrize("name, options", [

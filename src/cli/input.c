@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/parallel.h"
+#include "cli/heap.h"
 #include "cli/terminal.h"
 #include "profile/quality.h"
 
@@ -156,6 +157,7 @@ struct error *inputs_open(struct inputs *inputs, size_t most)
     if (pipes > 1)
         return error_usage("standard input can be read only once");
     allow_many_descriptors();
+    heap_prepare(inputs->options.jobs ? inputs->options.jobs : available_cpus());
     TRY_ALLOC(vector_reserve(&inputs->recordings, inputs->paths.count));
     VECTOR_FOR_EACH(path, &inputs->paths) {
         struct recording *recording = NULL;

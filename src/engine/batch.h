@@ -13,6 +13,22 @@ struct entry {
     uint32_t patch; // 0, or one more than an index into the batch's patches.
 };
 
+typedef VECTOR(struct entry) entry_list;
+
+// Field by field: a copy of a struct that was just written stalls the processor.
+static ALWAYS_INLINE MUST_USE bool entries_add(entry_list *list, const struct record *record,
+                                               uint64_t time)
+{
+    if (!vector_reserve(list, list->count + 1))
+        return false;
+    struct entry *entry = &list->items[list->count++];
+    entry->time = time;
+    entry->bytes = record->bytes.bytes;
+    entry->event = record->event ? record->event->index : NO_EVENT;
+    entry->patch = 0;
+    return true;
+}
+
 // What the stitch stage changes in a sample.
 struct patch {
     const struct event *event;
@@ -23,7 +39,7 @@ struct patch {
 };
 
 struct batch {
-    VECTOR(struct entry) entries;
+    entry_list entries;
     VECTOR(struct patch) patches;
     struct arena copies; // Of records that the stitch stage kept or made.
 

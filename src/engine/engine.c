@@ -56,8 +56,13 @@ struct error *engine_run(struct recording *recording, struct sink *sink)
     OWNED(queue) *queue = NULL;
     TRY(queue_create(recording->jobs, &engine.runner, sink, &queue));
     struct error *error = feed(recording, sink, queue);
+    warm_up_end(&recording->warm_up);
     notify_progress(recording->notifier, NULL, 0, 0);
     TRY(error);
+    for (size_t i = 0; i < MAX_JOBS; i++) {
+        if (engine.workers[i])
+            TRY(worker_finish(engine.workers[i]));
+    }
     TRY(unwind_tables_check(recording->unwind_tables));
     TRY(binaries_check(recording->binaries));
     return sum_tallies(&engine);

@@ -64,7 +64,7 @@ struct resolved_record {
 
 enum detail {
     DETAIL_THREAD,
-    DETAIL_PLACE,
+    DETAIL_PLACE, // A fold may get samples without their call chains.
     DETAIL_STACK,
 };
 

@@ -34,8 +34,7 @@ struct feeder {
     uint64_t released_floor; // All that is placed before it has been released.
     size_t new_bytes, round_bytes;
     bool has_warned, has_read_ahead;
-    VECTOR(struct entry) entries;
-    VECTOR(struct entry) scratch;
+    entry_list entries, scratch;
     VECTOR(struct waiting_chunk) chunks;
     struct block_queue blocks; // Read to their end, but still needed.
 
@@ -47,7 +46,7 @@ static void reap(struct feeder *feeder, struct batch *batch)
 {
     while (batch->blocks.first)
         reader_recycle_block(feeder->reader, block_queue_pop(&batch->blocks));
-    if (batch->history_before)
+    if (batch->history_before && !feeder->recording->warm_up.holders)
         timeline_retire(feeder->recording->timeline, batch->history_before);
     if (batch->chunk) {
         reader_merge_log(feeder->reader, &batch->chunk_log);
@@ -238,18 +237,6 @@ static struct error *take_other_record(struct feeder *feeder, const struct recor
     return read_late_names(feeder->reader, recording->binaries);
 }
 
-// Field by field: a copy of a struct that was just written stalls the processor.
-static struct error *add_entry(struct feeder *feeder, const struct record *record, uint64_t time)
-{
-    TRY_ALLOC(vector_reserve(&feeder->entries, feeder->entries.count + 1));
-    struct entry *entry = &feeder->entries.items[feeder->entries.count++];
-    entry->time = time;
-    entry->bytes = record->bytes.bytes;
-    entry->event = record->event ? record->event->index : NO_EVENT;
-    entry->patch = 0;
-    return NULL;
-}
-
 static struct error *read_all(struct feeder *feeder)
 {
     struct order *order = &feeder->order;
@@ -268,7 +255,7 @@ static struct error *read_all(struct feeder *feeder)
         uint64_t time = order_place(order, record.time);
         if (UNLIKELY(record.type != PERF_RECORD_SAMPLE))
             TRY(take_other_record(feeder, &record, time));
-        TRY(add_entry(feeder, &record, time));
+        TRY_ALLOC(entries_add(&feeder->entries, &record, time));
         feeder->new_bytes += record.bytes.size + sizeof(struct entry);
         feeder->round_bytes += record.bytes.size + sizeof(struct entry);
         if (UNLIKELY(feeder->round_bytes >= longest_round))

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 
 // Enough that one slow batch does not idle the others, and few enough to stay in the cache.
-#define BATCHES_PER_JOB 4
+#define BATCHES_PER_JOB 8
 
 struct thread {
     struct queue *queue;

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "base/string_pool.h"
 #include "engine/filter.h"
+#include "engine/warm_up.h"
 #include "timeline/timeline.h"
 #include "unwind/unwinder.h"
 
@@ -14,6 +15,7 @@ struct recording {
     struct binaries *binaries;
     struct timeline *timeline;
     struct unwind_tables *unwind_tables; // NULL unless a run needs them.
+    struct warm_up warm_up;
     struct filter filter;
     unsigned jobs;
     struct recording_totals totals;

@@ -66,7 +66,11 @@ static ALWAYS_INLINE void find_frame(struct resolver *resolver, uint8_t mode, ui
 
 void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample)
 {
-    find_frame(resolver, sample_mode(&sample->sample), sample->sample.ip, &sample->place);
+    struct frame *place = &sample->place;
+    find_frame(resolver, sample_mode(&sample->sample), sample->sample.ip, place);
+    struct likely_mapping *likely = &resolver->likely[likely_slot(place->address)];
+    likely->binary = place->binary;
+    likely->bias = place->address - place->offset;
 }
 
 struct frame resolve_address(const struct resolved_sample *sample, uint64_t address)

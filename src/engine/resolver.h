@@ -6,6 +6,13 @@
 #include "timeline/timeline.h"
 #include "unwind/unwinder.h"
 
+#define LIKELY_MAPPINGS 256
+
+struct likely_mapping {
+    const struct binary *binary;
+    uint64_t bias;
+};
+
 struct resolver_options {
     bool expands_inline, finds_lines;
     unsigned max_stack;
@@ -19,6 +26,8 @@ struct resolver {
     uint64_t time;
 
     struct symbol_cache names;
+    // Where places were last found, by address. Only a guess at where the next ones lie.
+    struct likely_mapping likely[LIKELY_MAPPINGS];
     struct frame *frames; // MAX_STACK_DEPTH of them.
     size_t depth;
     struct unwinder *unwinder;
@@ -28,6 +37,18 @@ struct resolver {
 // All zeros may be freed too.
 MUST_USE struct error *resolver_init(struct resolver *resolver, struct resolver_options options);
 void resolver_free(struct resolver *resolver);
+
+static ALWAYS_INLINE size_t likely_slot(uint64_t address)
+{
+    return hash_u64(address / (256 * KIB)) % LIKELY_MAPPINGS;
+}
+
+// Announces the place of a sample that will come soon.
+static ALWAYS_INLINE void resolver_expect(const struct resolver *resolver, uint64_t address)
+{
+    const struct likely_mapping *likely = &resolver->likely[likely_slot(address)];
+    symbol_cache_prefetch(&resolver->names, likely->binary, address - likely->bias);
+}
 
 // Sets `place`.
 void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample);

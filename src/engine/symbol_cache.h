@@ -54,6 +54,12 @@ static ALWAYS_INLINE size_t name_slot(const struct binary *binary, uint64_t key,
            (UINT64_MAX / slots + 1);
 }
 
+static ALWAYS_INLINE void symbol_cache_prefetch(const struct symbol_cache *cache,
+                                                const struct binary *binary, uint64_t offset)
+{
+    __builtin_prefetch(&cache->granules[name_slot(binary, offset / GRANULE_SIZE, GRANULE_SLOTS)]);
+}
+
 static ALWAYS_INLINE const struct symbol *
 symbol_cache_find(struct symbol_cache *cache, struct binary *binary, uint64_t offset, uint64_t time)
 {

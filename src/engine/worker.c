@@ -3,8 +3,9 @@
 #include "engine/order.h"
 #include "engine/resolver.h"
 
-// The feeder read the records on another core. This many entries ahead hides the way from there.
-#define PREFETCH_DISTANCE 8
+#define PREFETCH_DISTANCE 6
+#define ENTRIES_AT_ONCE 1024
+#define MOST_BYTES_ASIDE (16 * MIB)
 
 struct worker {
     struct recording *recording;
@@ -16,6 +17,8 @@ struct worker {
     struct tally tally;
     struct resolver resolver;
     struct resolved_sample resolved;
+    bool may_put_aside;
+    struct buffer aside; // Samples, each after its place in the order and the index of its event.
     struct block_pool pool;
     struct record_stream chunk_stream;
     struct {
@@ -36,6 +39,8 @@ struct error *worker_create(struct recording *recording, struct sink *sink, unsi
     worker->sink = sink;
     worker->index = index;
     worker->resolved.resolver = &worker->resolver;
+    worker->may_put_aside = !sink->emit && sink->detail == DETAIL_PLACE && recording->jobs > 1;
+    worker->pool.holds = true;
     reader_init_chunk_stream(recording->reader, &worker->chunk_stream, &worker->pool);
     TRY_ALLOC(worker->tally.events =
                   calloc(worker->header->events.count, sizeof(struct event_tally)));
@@ -58,6 +63,7 @@ void worker_destroy(struct worker *worker)
     record_stream_free(&worker->chunk_stream);
     block_pool_free(&worker->pool);
     resolver_free(&worker->resolver);
+    buffer_free(&worker->aside);
     free(worker->tally.events);
     free(worker);
 }
@@ -142,6 +148,30 @@ static ALWAYS_INLINE struct error *deliver_sample(struct worker *worker)
     return sink->sample(sink, worker->index, resolved, worker->out);
 }
 
+// See engine/warm_up.h. False if the decoded sample is to be done now.
+static bool put_aside(struct worker *worker, uint64_t order_time)
+{
+    struct warm_up *warm_up = &worker->recording->warm_up;
+    struct sample *sample = &worker->resolved.sample;
+    if (warm_up->is_done || worker->aside.size > MOST_BYTES_ASIDE || worker->aside.failed ||
+        !sample->event->plan.only_chain_follows)
+        return false;
+    if (!warm_up->has_begun) {
+        const struct thread_state *thread =
+            timeline_view_thread(&worker->view, sample->pid, sample->tid, order_time);
+        const struct mapping *mapping = address_space_find(thread->kernel, sample->ip);
+        if (!mapping || mapping->binary->kind != BINARY_KERNEL)
+            return false;
+        warm_up_begin(warm_up, mapping->binary);
+    }
+    if (!worker->aside.size)
+        warm_up->holders++;
+    buffer_u64(&worker->aside, order_time);
+    buffer_u64(&worker->aside, sample->event->index);
+    sample->chain.size = 0;
+    return sample_encode(&worker->aside, sample->event, sample);
+}
+
 // The record of a wait that has no stack is no sample.
 static struct error *take_sample(struct worker *worker, struct record *record, uint64_t order_time,
                                  const struct patch *patch)
@@ -151,6 +181,9 @@ static struct error *take_sample(struct worker *worker, struct record *record, u
         sample_decode_over(record, &resolved->sample);
     else
         sample_clear(&resolved->sample);
+    if (UNLIKELY(worker->may_put_aside) && !patch &&
+        record_mode(record) == PERF_RECORD_MISC_KERNEL && put_aside(worker, order_time))
+        return NULL;
     record->time = resolved->sample.time;
     resolved->record = record;
     resolved->order_time = order_time;
@@ -202,14 +235,24 @@ static struct error *take_record(struct worker *worker, struct record *record, u
     return worker->sink->record(worker->sink, worker->index, &resolved, worker->out);
 }
 
+// Starts the two loads that would stall a later entry: of its record, and then of its symbol.
+static ALWAYS_INLINE void look_ahead(const struct worker *worker, const struct entry *far,
+                                     const struct entry *near)
+{
+    __builtin_prefetch(far->bytes);
+    __builtin_prefetch(far->bytes + CACHE_LINE);
+    struct record record = entry_record(near, worker->header);
+    if (record.type == PERF_RECORD_SAMPLE && record.event)
+        resolver_expect(&worker->resolver, span_u64(record.bytes, record.event->plan.ip));
+}
+
 static struct error *run_entries(struct worker *worker, const struct batch *batch)
 {
     const struct entry *entries = batch->entries.items;
     for (size_t i = 0; i < batch->entries.count; i++) {
-        if (i + PREFETCH_DISTANCE < batch->entries.count) {
-            __builtin_prefetch(entries[i + PREFETCH_DISTANCE].bytes);
-            __builtin_prefetch(entries[i + PREFETCH_DISTANCE].bytes + CACHE_LINE);
-        }
+        if (i + 2 * PREFETCH_DISTANCE < batch->entries.count)
+            look_ahead(worker, &entries[i + 2 * PREFETCH_DISTANCE],
+                       &entries[i + PREFETCH_DISTANCE]);
         struct record record = entry_record(&entries[i], worker->header);
         const struct patch *patch =
             entries[i].patch ? &batch->patches.items[entries[i].patch - 1] : NULL;
@@ -220,28 +263,64 @@ static struct error *run_entries(struct worker *worker, const struct batch *batc
     return NULL;
 }
 
+// Lists some more of the chunk's records as the batch's entries: none at its end.
+static struct error *read_entries(struct worker *worker, struct batch *batch)
+{
+    while (worker->pool.spent.first)
+        block_pool_recycle(&worker->pool, block_pool_take_spent(&worker->pool));
+    for (batch->entries.count = 0; batch->entries.count < ENTRIES_AT_ONCE;) {
+        struct record record;
+        TRY(record_stream_next(&worker->chunk_stream, &record));
+        if (!record.bytes.size)
+            break;
+        worker->tally.late_records += is_late(record.time, batch->chunk_floor);
+        // The timeline is complete only as far as the index said that the chunk goes.
+        uint64_t time = MAXIMUM(MINIMUM(record.time, batch->chunk->last_time), batch->chunk_floor);
+        TRY_ALLOC(entries_add(&batch->entries, &record, time));
+        if (worker->pool.spent.first)
+            break;
+    }
+    return NULL;
+}
+
 static struct error *run_chunk(struct worker *worker, struct batch *batch)
 {
     const struct chunk *chunk = batch->chunk;
-    struct record_stream *stream = &worker->chunk_stream;
-    stream->log = &batch->chunk_log;
-    record_stream_set_range(stream, chunk->offset, chunk->offset + chunk->stored_size);
-    for (;;) {
-        struct record record;
-        TRY(record_stream_next(stream, &record));
-        if (!record.bytes.size)
-            return NULL;
-        worker->tally.late_records += is_late(record.time, batch->chunk_floor);
-        // The timeline is complete only as far as the index said that the chunk goes.
-        uint64_t time = MAXIMUM(MINIMUM(record.time, chunk->last_time), batch->chunk_floor);
-        TRY(record.type == PERF_RECORD_SAMPLE ? take_sample(worker, &record, time, NULL)
-                                              : take_record(worker, &record, time));
+    worker->chunk_stream.log = &batch->chunk_log;
+    record_stream_set_range(&worker->chunk_stream, chunk->offset,
+                            chunk->offset + chunk->stored_size);
+    do {
+        TRY(read_entries(worker, batch));
+        TRY(run_entries(worker, batch));
+    } while (batch->entries.count);
+    return NULL;
+}
+
+struct error *worker_finish(struct worker *worker)
+{
+    worker->may_put_aside = false;
+    TRY(buffer_check(&worker->aside));
+    if (!worker->aside.size)
+        return NULL;
+    timeline_view_refresh(&worker->view, worker->recording->timeline);
+    for (struct cursor in = cursor_over(buffer_span(&worker->aside), false); cursor_left(&in);) {
+        struct entry entry = {.time = cursor_u64(&in)};
+        entry.event = (uint32_t)cursor_u64(&in);
+        entry.bytes = in.at;
+        struct record record = entry_record(&entry, worker->header);
+        cursor_skip(&in, record.bytes.size);
+        TRY(take_sample(worker, &record, entry.time, NULL));
     }
+    buffer_free(&worker->aside);
+    worker->recording->warm_up.holders--;
+    return NULL;
 }
 
 struct error *worker_run(struct worker *worker, struct batch *batch)
 {
     worker->out = worker->sink->emit ? &batch->out : NULL;
+    if (worker->may_put_aside && worker->recording->warm_up.is_done)
+        TRY(worker_finish(worker));
     timeline_view_refresh(&worker->view, worker->recording->timeline);
     TRY(batch->chunk ? run_chunk(worker, batch) : run_entries(worker, batch));
     return buffer_check(&batch->out);

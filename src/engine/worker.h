@@ -14,4 +14,6 @@ DEFINE_OWNED(worker, worker_destroy)
 
 // The timeline must be complete up to the batch's last record.
 MUST_USE struct error *worker_run(struct worker *worker, struct batch *batch);
+// Does what it still has put aside. Call it after the last batch, from any thread.
+MUST_USE struct error *worker_finish(struct worker *worker);
 const struct tally *worker_tally(const struct worker *worker);

@@ -1,0 +1,21 @@
+#include "cli/heap.h"
+
+#include <malloc.h>
+
+#include "base/compiler.h"
+
+// Larger arrays keep mappings of their own, which grow without a copy and go back when freed.
+#define LARGEST_ON_HEAP (16 * MIB)
+#define GROWTH_STEP (4 * MIB)
+#define MOST_KEPT_FREE (256 * MIB)
+#define JOBS_PER_ARENA 4
+
+// By default each large table is mapped, faulted in and unmapped again, which also interrupts the
+// other threads. On a shared heap the next table reuses the pages.
+void heap_prepare(unsigned jobs)
+{
+    mallopt(M_ARENA_MAX, (int)((jobs + JOBS_PER_ARENA - 1) / JOBS_PER_ARENA));
+    mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
+    mallopt(M_TOP_PAD, GROWTH_STEP);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FREE);
+}

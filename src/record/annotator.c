@@ -25,6 +25,8 @@ struct annotator {
     struct timeline_view view;
     uint64_t retired_time;
     struct name_collector *names;
+    struct sample_namer namer;
+    struct sample sample;   // Kept, since decoding over the last one is faster.
     struct live_tasks live; // Kept only for restarts.
 
     struct unwind_tables *tables;
@@ -180,24 +182,24 @@ static struct error *unwind_copy(struct annotator *annotator, const struct recor
 static struct error *release_sample(struct annotator *annotator, const struct record *record,
                                     struct round *round)
 {
-    struct sample sample;
-    if (!sample_decode(record, &sample))
+    struct sample *sample = &annotator->sample;
+    if (!sample_decode_over(record, sample))
         return error_new("the kernel gave a malformed sample");
     const struct thread_state *thread = timeline_view_thread(
-        &annotator->view, sample.pid, sample.tid, MAXIMUM(sample.time, annotator->retired_time));
+        &annotator->view, sample->pid, sample->tid, MAXIMUM(sample->time, annotator->retired_time));
     bool has_copy = event_samples(record->event, PERF_SAMPLE_STACK_USER);
     if (has_copy)
-        TRY(unwind_copy(annotator, record, thread, &sample));
-    TRY(collect_sample_names(annotator->names, &sample, thread));
+        TRY(unwind_copy(annotator, record, thread, sample));
+    TRY(collect_sample_names(&annotator->namer, sample, thread));
 
-    uint64_t last_entry = span_u64(sample.chain, sample.chain.size / sizeof(uint64_t) - 1);
+    uint64_t last_entry = span_u64(sample->chain, sample->chain.size / sizeof(uint64_t) - 1);
     annotator->totals.stacks_by_end[has_copy ? chain_end(last_entry) : STACK_END_UNKNOWN]++;
     annotator->totals.samples++;
 
     const struct event *output_event = annotator->output_header->events.items[record->event->index];
     if (!has_copy || annotator->options.keeps_stack_copies)
         round_add(round, record->type, record->bytes);
-    else if (!sample_encode(&round->samples, output_event, &sample))
+    else if (!sample_encode(&round->samples, output_event, sample))
         return error_new("a sample of %s is too large with its call chain", output_event->name);
     return NULL;
 }
@@ -233,6 +235,7 @@ static struct error *release_metadata(struct annotator *annotator, struct round 
     }
     TRY(timeline_advance(annotator->timeline, annotator->hold.horizon));
     timeline_view_refresh(&annotator->view, annotator->timeline);
+    annotator->namer = (struct sample_namer){annotator->names};
     return NULL;
 }
 

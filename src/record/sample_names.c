@@ -2,74 +2,73 @@
 
 #include "perfdata/callchain.h"
 
-struct naming {
-    struct name_collector *collector;
-    const struct address_space *space;
-    const struct mapping *mapping; // The one found last in `space`, or NULL.
-};
-
-static ALWAYS_INLINE struct error *name_address(struct naming *naming, uint64_t address,
-                                                bool is_return)
+static ALWAYS_INLINE struct error *name_address(struct sample_namer *namer,
+                                                const struct address_space *space, uint64_t address)
 {
-    const struct mapping *mapping = naming->mapping;
-    if (!mapping || address < mapping->start || address >= mapping->end) {
-        mapping = address_space_find(naming->space, address);
+    struct found_mapping *found = &namer->found[address >> 63];
+    if (found->space != space || address < found->mapping.start || address >= found->mapping.end) {
+        const struct mapping *mapping = address_space_find(space, address);
         if (!mapping)
             return NULL;
-        naming->mapping = mapping;
+        *found = (struct found_mapping){space, *mapping};
     }
-    return name_collector_add(naming->collector, mapping->binary,
-                              address - mapping->bias - is_return);
+    return name_collector_add(namer->collector, found->mapping.binary,
+                              address - found->mapping.bias);
 }
 
-static void enter_space(struct naming *naming, const struct address_space *space)
+static ALWAYS_INLINE struct error *name_return(struct sample_namer *namer,
+                                               const struct address_space *space, uint64_t address)
 {
-    if (space != naming->space)
-        *naming = (struct naming){naming->collector, space};
+    struct recent_return *recent = &namer->returns[hash_u64(address) % RECENT_RETURNS];
+    if (recent->address == address && recent->space == space)
+        return NULL;
+    *recent = (struct recent_return){space, address};
+    return name_address(namer, space, address - 1);
 }
 
-static struct error *name_chain(struct naming *naming, struct span chain,
-                                const struct thread_state *thread)
+static struct error *name_chain(struct sample_namer *namer, const struct sample *sample,
+                                const struct thread_state *thread, const struct address_space *own)
 {
+    const struct address_space *space = own;
     bool is_return = false;
-    for (size_t i = 0; i < chain.size / sizeof(uint64_t); i++) {
-        uint64_t entry = span_u64(chain, i);
+    for (size_t i = 0; i < sample->chain.size / sizeof(uint64_t); i++) {
+        uint64_t entry = span_u64(sample->chain, i);
         if (chain_is_marker(entry))
-            enter_space(naming, entry == (uint64_t)PERF_CONTEXT_USER     ? thread->user
-                                : entry == (uint64_t)PERF_CONTEXT_KERNEL ? thread->kernel
-                                                                         : NULL);
-        else
-            TRY(name_address(naming, entry, is_return));
+            space = entry == (uint64_t)PERF_CONTEXT_USER     ? thread->user
+                    : entry == (uint64_t)PERF_CONTEXT_KERNEL ? thread->kernel
+                                                             : NULL;
+        else if (is_return)
+            TRY(name_return(namer, space, entry));
+        else if (entry != sample->ip || space != own)
+            TRY(name_address(namer, space, entry));
         is_return = !chain_is_marker(entry);
     }
     return NULL;
 }
 
 // A branch does not say in which space its ends lie.
-static struct error *name_branches(struct naming *naming, const struct sample *sample,
+static struct error *name_branches(struct sample_namer *namer, const struct sample *sample,
                                    const struct address_space *space)
 {
-    enter_space(naming, space);
     for (size_t i = 0; i < sample_branch_count(sample); i++) {
         struct branch branch = sample_branch(sample, i);
-        TRY(name_address(naming, branch.from, false));
-        TRY(name_address(naming, branch.to, false));
+        TRY(name_address(namer, space, branch.from));
+        TRY(name_address(namer, space, branch.to));
     }
     return NULL;
 }
 
-struct error *collect_sample_names(struct name_collector *collector, const struct sample *sample,
+struct error *collect_sample_names(struct sample_namer *namer, const struct sample *sample,
                                    const struct thread_state *thread)
 {
-    struct naming naming = {collector};
     uint8_t mode = sample_mode(sample);
-    enter_space(&naming, mode == PERF_RECORD_MISC_USER     ? thread->user
-                         : mode == PERF_RECORD_MISC_KERNEL ? thread->kernel
-                                                           : NULL);
-    TRY(name_address(&naming, sample->ip, false));
-    TRY(name_chain(&naming, sample->chain, thread));
+    const struct address_space *own = mode == PERF_RECORD_MISC_USER     ? thread->user
+                                      : mode == PERF_RECORD_MISC_KERNEL ? thread->kernel
+                                                                        : NULL;
+    TRY(name_address(namer, own, sample->ip));
+    TRY(name_chain(namer, sample, thread, own));
     if (!sample->branches.size)
         return NULL;
-    TRY(name_branches(&naming, sample, thread->user));
-    return name_branches(&naming, sample, thread->kernel);
+    TRY(name_branches(namer, sample, thread->user));
+    return name_branches(namer, sample, thread->kernel);
 }

@@ -44,6 +44,24 @@ function sumBars(profile, tracks, barSlots, marks) {
   return bars;
 }
 
+/** @type {WeakMap<Track[], {barSlots: number, bars: Float64Array}>} */
+const knownTotals = new WeakMap();
+
+/**
+ * Kept, since choosing a function redraws every row and changes only its marks.
+ * @param {Profile} profile
+ * @param {Track[]} tracks
+ * @param {number} barSlots
+ */
+function totalBars(profile, tracks, barSlots) {
+  let known = knownTotals.get(tracks);
+  if (known?.barSlots !== barSlots) {
+    known = { barSlots, bars: sumBars(profile, tracks, barSlots, null) };
+    knownTotals.set(tracks, known);
+  }
+  return known.bars;
+}
+
 /**
  * With an event that counts time, the full height is one CPU, or the peak of several threads.
  * @param {HTMLCanvasElement} canvas
@@ -55,7 +73,7 @@ function sumBars(profile, tracks, barSlots, marks) {
 export function drawActivity(canvas, model, tracks, width, height) {
   const { timeStep, slotCount } = model.profile;
   const barSlots = slotsPerBar(model, width);
-  const all = sumBars(model.profile, tracks, barSlots, null);
+  const all = totalBars(model.profile, tracks, barSlots);
   const oneCpu = model.isTime ? barSlots * timeStep : 0;
   const isOneThread = tracks.every(({ thread }) => thread === tracks[0].thread);
   const peak = oneCpu && isOneThread ? oneCpu : all.reduce((a, b) => Math.max(a, b), oneCpu);

@@ -24,9 +24,10 @@ const FIGURES_WIDTH = 176;
  */
 function ranked(sums, part, keys = sums[part].keys()) {
   const items = [];
+  const [weights, oldWeights] = [sums[part], sums.old?.[part]];
   for (const key of keys) {
-    const weight = sums[part][key];
-    const old = sums.old?.[part][key] ?? 0;
+    const weight = weights[key];
+    const old = oldWeights ? oldWeights[key] : 0;
     if (weight || old) items.push({ key, weight, old });
   }
   return items.sort((a, b) => Math.abs(b.weight - b.old) - Math.abs(a.weight - a.old));

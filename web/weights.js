@@ -50,6 +50,7 @@ export function tally(profile, weights, keyCount, keyOf) {
   const self = new Float64Array(keyCount);
   const total = new Float64Array(keyCount);
   const countedUntil = new Int32Array(keyCount);
+  if (!keyCount) return { self, total };
   for (let node = 1; node < count; node = weights.total[node] > 0 ? node + 1 : end[node]) {
     const key = keyOf(node);
     if (key === NONE) continue;

@@ -19,7 +19,9 @@ def growth(setting: Setting) -> Iterator[Row]:
     small, large = setting.recording("fp.data"), setting.recording("fp-tenfold.data")
     more_samples = count_samples(large) / count_samples(small)
     for work, run in works.items():
-        reference, tenfold = run(small), run(large)
+        reference = run(small)
+        run(large)  # A virtual machine's first use of gigabytes of page cache is many times slower.
+        tenfold = run(large)
         ratio = tenfold.seconds / reference.seconds / more_samples
         yield Row(f"{more_samples:.1f} times the samples: {work}", str(tenfold),
                   f"fp.data: {reference}", f"{ratio:.2f}x the time per sample",

@@ -4,13 +4,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
-from bench.measure import Command, Usage, metered, read_meter, run_once
+from bench.measure import Command, Usage, metered, output_of, read_meter, run_once
 from bench.results import Row, Target, race, target
 from bench.setting import (FRAME_POINTERS, NEW_PERF, PERFMILL, RECIPES, STACK_COPIES, WORKLOAD,
                            Setting, count_lost, count_samples)
-
-SLOWDOWN_ROUNDS = 5
 
 
 def ours(output: Path, *options: str) -> Command:
@@ -60,13 +59,22 @@ def busy(setting: Setting) -> Iterator[Row]:
 
 
 def slowdown(setting: Setting) -> Iterator[Row]:
-    recorders = [[], ours(setting.output), theirs(setting.output, *STACK_COPIES)]
-    alone, with_ours, with_theirs = best_times(setting, recorders, [WORKLOAD, "once"],
-                                               SLOWDOWN_ROUNDS)
-    percent = 100 * (with_ours / alone - 1)
-    yield Row("A compilation under `record` with no options", f"{with_ours:.2f} s",
-              f"alone: {alone:.2f} s; {NEW_PERF.name} `-F 1000 --call-graph dwarf`: "
-              f"{with_theirs:.2f} s", f"{percent:+.1f}%", (target(percent, "under", 3, "%"),))
+    """A shared machine's speed drifts by more than the effect, so each round has its own ratio."""
+    recorders = [[], ours(setting.output), theirs(setting.output, "-e", "cpu-clock", "-F", "999")]
+
+    def rounds(workload: Command, count: int) -> list[list[float]]:
+        return [[float(output_of([*recorder, *workload])) for recorder in recorders]
+                for _ in range(int(setting.scaled(count)))]
+
+    def row(work: str, figures: list[list[float]]) -> Row:
+        percent, floor = (100 * (median(times[side] / times[0] for times in figures) - 1)
+                          for side in (1, 2))
+        return Row(f"`record` with no options: {work}", f"{percent:+.1f}%",
+                   f"{NEW_PERF.name} at that rate with no stacks: {floor:+.1f}%", "",
+                   (target(percent, "under", 3, "%"),))
+
+    yield row("time taken from a spinning thread", rounds([setting.program("spin.c")], 15))
+    yield row("slowdown of a 0.3 s compilation", rounds([WORKLOAD, "once"], 41))
 
 
 def size(setting: Setting) -> Iterator[Row]:

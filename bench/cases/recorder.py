@@ -74,7 +74,7 @@ def slowdown(setting: Setting) -> Iterator[Row]:
                    (target(percent, "under", 3, "%"),))
 
     yield row("time taken from a spinning thread", rounds([setting.program("spin.c")], 15))
-    yield row("slowdown of a 0.3 s compilation", rounds([WORKLOAD, "once"], 41))
+    yield row("slowdown of a compilation", rounds([WORKLOAD, "once"], 41))
 
 
 def size(setting: Setting) -> Iterator[Row]:

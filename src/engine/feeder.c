@@ -190,8 +190,6 @@ static struct error *offer_chunk(struct chunk_listener *self, const struct chunk
     struct feeder *feeder = CONTAINER_OF(self, struct feeder, chunk_listener);
     struct recording *recording = feeder->recording;
     bool is_wanted = feeder->stitch || filter_takes_chunk(&recording->filter, chunk);
-    recording->totals.chunks++;
-    recording->totals.skipped_chunks += !is_wanted;
     *ret_taken = !is_wanted || feeder->leaves_chunks_to_workers;
     if (!*ret_taken)
         return NULL;

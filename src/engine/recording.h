@@ -38,9 +38,8 @@ struct recording_totals {
     uint64_t samples;            // Passed to the sink.
     uint64_t unnamed;            // Of those, the ones whose place was looked up and has no name.
     uint64_t first_time, last_time;
-    uint64_t stacks_by_end[4];     // By enum stack_end; counted if the sink takes stacks.
-    uint64_t late_records;         // Out of time order beyond what the input promised.
-    size_t chunks, skipped_chunks; // Sample chunks of an indexed file.
+    uint64_t stacks_by_end[4]; // By enum stack_end; counted if the sink takes stacks.
+    uint64_t late_records;     // Out of time order beyond what the input promised.
 };
 
 struct recording;

@@ -28,6 +28,3 @@ void feature_put_string(struct buffer *out, const char *text);
 
 // Appends a BUILD_ID record, which is how a pipe carries an entry of that feature.
 void build_id_encode(struct buffer *out, const struct build_id_entry *entry);
-
-// A value from simpleperf's META_INFO, or NULL.
-const char *feature_meta_info(const struct header *header, const char *key);

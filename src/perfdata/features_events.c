@@ -166,11 +166,6 @@ static const char *find_value(struct span pairs, const char *wanted)
     return NULL;
 }
 
-const char *feature_meta_info(const struct header *header, const char *key)
-{
-    return find_value(header->opaque_features[FEATURE_SIMPLEPERF_META_INFO], key);
-}
-
 // Generic events keep the names that perf gives them, so that both tools show the same.
 static bool is_generic(const struct event *event)
 {

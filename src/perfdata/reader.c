@@ -311,11 +311,6 @@ void reader_set_chunk_listener(struct reader *reader, struct chunk_listener *lis
     reader->chunk_listener = listener;
 }
 
-const struct index *reader_index(const struct reader *reader)
-{
-    return &reader->index;
-}
-
 void reader_init_chunk_stream(const struct reader *reader, struct record_stream *stream,
                               struct block_pool *pool)
 {

@@ -48,8 +48,6 @@ struct chunk_listener {
 
 // Call it before the first record is read.
 void reader_set_chunk_listener(struct reader *reader, struct chunk_listener *listener);
-// Empty if the input has no sound one.
-const struct index *reader_index(const struct reader *reader);
 // Makes a stream on which any thread can read the chunks that were taken.
 void reader_init_chunk_stream(const struct reader *reader, struct record_stream *stream,
                               struct block_pool *pool);

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from synthetic import CONTEXT_SWITCH, SAMPLE_ID_ALL, USER, Event, Recording
+from synthetic import COMPRESSED, CONTEXT_SWITCH, SAMPLE_ID_ALL, USER, Event, Recording, read
 
 SECOND = 10**9
 ENABLE_ON_EXEC = 1 << 12
@@ -50,6 +50,39 @@ def test_filters_take_the_same_from_any_layout(options, count, hundred_seconds, 
         folded = perfmill("convert", "-i", path, "--to", "folded", "-o", "-", *options).stdout
         assert sum(int(line.split()[-1]) for line in folded.splitlines()) == count * 1000
         assert len(perfmill("script", "-i", path, "-F", "tid", *options).stdout.split()) == count
+
+
+def test_a_time_range_reads_only_the_chunks_that_it_touches(hundred_seconds, perfmill, tmp_path):
+    contents = bytearray(hundred_seconds[1].read_bytes())
+    last = [record for record in read(hundred_seconds[1]).stored if record.type == COMPRESSED][-1]
+    contents[last.at + last.size - 1] ^= 1
+    path = tmp_path / "spoilt"
+    path.write_bytes(contents)
+    for command in ("report", "script"):
+        perfmill(command, "-i", path, "--time", "2,3")
+        perfmill(command, "-i", path, "--time", "100,101", status=3)
+
+
+@pytest.mark.threaded
+def test_kernel_samples_that_wait_for_its_names_keep_their_moment(perfmill, tmp_path):
+    text = 0xFFFFFFFF81000000
+    kallsyms = tmp_path / "kallsyms"
+    kallsyms.write_text(f"{text:x} T _text\n" + "".join(
+        f"{text + 16 * n:x} t function{n}\n" for n in range(1, 200000)))
+    data = Recording()
+    data.mmap(-1, text, 1 << 24, "[kernel.kallsyms]_text", file_offset=text)
+    for step in range(40000):
+        if step % 4000 == 0:
+            data.comm(1, f"name{step // 4000}", time=1 + step)
+        data.sample(1, text + 16 * (1 + step // 4000), time=1 + step)
+        if step % 500 == 0:
+            data.round()
+    path = data.write(tmp_path / "perf.data")
+    for jobs in (1, 4):
+        table = perfmill("report", "-i", path, "--kallsyms", kallsyms, "--jobs", jobs, "-q",
+                         "--no-children", "-g", "none", "-F", "sample,comm,sym").stdout
+        assert sorted(line.split() for line in table.splitlines() if line) == [
+            ["4000", f"name{n}", "[k]", f"function{n + 1}"] for n in range(10)]
 
 
 def test_shares_of_the_time_cover_it_once(hundred_seconds, perfmill):

@@ -1,6 +1,7 @@
 #include "cli/convert.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/pending_output.h"
@@ -182,6 +183,7 @@ struct error *convert_run(struct arguments *arguments, const char *how_to_choose
     conversion->final_path = request.path;
     TRY(format->write(conversion));
     TRY(pending_output_publish(&output));
+    request.inputs.is_repaired = starts_with(format->name, "perf");
     *status = inputs_conclude(&request.inputs);
     return NULL;
 }

@@ -171,7 +171,7 @@ void help_version(struct buffer *out)
     buffer_printf(out, "  ELF and DWARF: elfutils %s\n", dwfl_version(NULL));
     buffer_text(out, "  debuginfod:    libdebuginfod, loaded when DEBUGINFOD_URLS is set\n"
                      "  unwinding:     x86-64, aarch64\n"
-                     "  demangling:    C++, Rust, D\n"
+                     "  demangling:    C++, Rust, OCaml, Java\n"
                      "  tracepoints:   libtraceevent\n");
     buffer_printf(out, "  vendor events: %s\n", vendor_events);
 }

@@ -173,7 +173,7 @@ struct recording_list inputs_list(const struct inputs *inputs)
     return (struct recording_list){inputs->recordings.items, inputs->recordings.count};
 }
 
-static void tell_of_damage(const char *path, const struct damage_list *list)
+static void tell_of_damage(const struct damage_list *list)
 {
     for (const struct damage *damage = list->listed; damage < list->listed + list->listed_count;
          damage++) {
@@ -188,10 +188,16 @@ static void tell_of_damage(const char *path, const struct damage_list *list)
         terminal_message("%s: %" PRIu64 " more damaged stretches; %" PRIu64 " bytes skipped in all",
                          list->listed[0].file, list->count - list->listed_count,
                          list->skipped_bytes);
-    terminal_message(
-        "this result is from the part that is whole; `perfmill convert -i %s --to perf "
-        "-o repaired.data` saves that part as a sound recording",
-        path);
+}
+
+static void tell_of_repair(const char *path, bool is_done)
+{
+    if (is_done)
+        terminal_message("the output is a sound recording of the part that is whole");
+    else
+        terminal_message("this result is from the part that is whole; `perfmill convert -i %s "
+                         "--to perf -o repaired.data` saves that part as a sound recording",
+                         path);
 }
 
 static void tell_of_omissions(struct recording *recording, const struct recording_totals *totals)
@@ -226,7 +232,8 @@ int inputs_conclude(const struct inputs *inputs)
         if (warning.size)
             terminal_message("%s", buffer_string(&warning));
         if (totals->damage.count) {
-            tell_of_damage(inputs->paths.items[i], &totals->damage);
+            tell_of_damage(&totals->damage);
+            tell_of_repair(inputs->paths.items[i], inputs->is_repaired);
             status = EXIT_PARTIAL;
         }
     }

@@ -13,6 +13,7 @@ extern const struct option_spec input_sample_options[];
 struct inputs {
     struct input_options options;
     bool judges_quality; // The command does that itself, so it needs no closing line on it.
+    bool is_repaired;    // The command has saved what is whole as a sound recording.
     VECTOR(const char *) paths;
     VECTOR(struct recording *) recordings;
 };

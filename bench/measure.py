@@ -12,7 +12,7 @@ from typing import IO
 
 Command = Sequence[str | Path]
 
-MOST_RUNS = 5
+MOST_RUNS = 15
 REPEAT_FOR_SECONDS = 3.0
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 
-from bench.measure import measure, output_of
+from bench.measure import measure, output_of, run_once
 from bench.results import Row, race, target
 from bench.setting import FLAT_REPORT, HERE, NEW_PERF, OLD_PERF, PERFMILL, SAMPLY, Setting
 
@@ -28,8 +28,10 @@ def flat_compressed(setting: Setting) -> Iterator[Row]:
 def flat_indexed(setting: Setting) -> Iterator[Row]:
     yield same_command(setting, "Flat report", FLAT_REPORT, "own.data", 10)
     report = [str(PERFMILL), *FLAT_REPORT, "-i", str(setting.recording("own.data")), "--jobs"]
-    yield race("Flat report, own.data, two jobs", measure([*report, "2"]), "one job",
-               measure([*report, "1"]), 1.6)
+    # In turns, since the machine's speed drifts by more than the margin.
+    turns = [(run_once([*report, "2"]), run_once([*report, "1"])) for _ in range(21)]
+    two, one = (sorted(runs)[len(runs) // 2] for runs in zip(*turns))
+    yield race("Flat report, own.data, two jobs", two, "one job", one, 1.6)
 
 
 def flat_pipe(setting: Setting) -> Iterator[Row]:

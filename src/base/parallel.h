@@ -19,6 +19,12 @@ struct parallel_work {
 // and the error of the lowest piece is returned. If threads cannot be had, fewer do the work.
 MUST_USE struct error *parallel_for(unsigned jobs, size_t piece_count, struct parallel_work *work);
 
+// For a mutex that is held only briefly: a thread spins a little before it sleeps on it.
+static inline void brief_mutex_init(pthread_mutex_t *mutex)
+{
+    *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
 static inline void unlock_at_scope_end(pthread_mutex_t *const *mutex)
 {
     pthread_mutex_unlock(*mutex);

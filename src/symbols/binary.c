@@ -10,7 +10,7 @@ struct binary_state *binary_create(struct binaries *owner, const struct binary_k
     OWNED(binary_state) *state = calloc(1, sizeof *state);
     if (!state)
         return NULL;
-    pthread_mutex_init(&state->lock, NULL);
+    brief_mutex_init(&state->lock);
     for (enum step step = 0; step < STEPS; step++)
         pthread_mutex_init(&state->steps[step].lock, NULL);
     state->owner = owner;

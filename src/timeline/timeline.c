@@ -40,7 +40,7 @@ struct error *timeline_create(struct binaries *binaries, struct timeline **ret)
     struct timeline *timeline = calloc(1, sizeof *timeline);
     TRY_ALLOC(timeline);
     timeline->binaries = binaries;
-    pthread_mutex_init(&timeline->lock, NULL);
+    brief_mutex_init(&timeline->lock);
     *ret = timeline;
     return NULL;
 }

@@ -1,17 +1,10 @@
 #include "base/text.h"
 
-#define LONGEST_NUMBER 21
-#define USUAL_WIDTH 16
+#include "base/hex.h"
+
+#define USUAL_WIDTH MOST_HEX_DIGITS
 #define DIGIT_PAIRS(tens)                                                                          \
     tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
-
-static void put_aligned(struct buffer *out, const char *digits, size_t length, unsigned width,
-                        char pad)
-{
-    if (width > length)
-        buffer_fill(out, (uint8_t)pad, width - length);
-    buffer_append(out, digits, length);
-}
 
 // Writes backwards from `end`, and returns the first digit.
 static char *decimal_digits(char *end, uint64_t value)
@@ -35,20 +28,26 @@ static size_t decimal_length(uint64_t value)
     return length + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
-// In place, and padded by one store of a fixed size: calls of memset() and memcpy() would take
-// longer than the digits do.
-void text_unsigned(struct buffer *out, uint64_t value, unsigned width, char pad)
+// Pads a field by one store of a fixed size: calls of memset() and memcpy() would take longer than
+// the digits do. Returns its end, past which there is room for more digits, or NULL.
+static ALWAYS_INLINE uint8_t *add_field(struct buffer *out, size_t size, char pad)
 {
-    size_t size = MAXIMUM(decimal_length(value), width);
-    char *room = (char *)buffer_reserve(out, MAXIMUM(size, USUAL_WIDTH));
+    uint8_t *room = buffer_reserve(out, size + USUAL_WIDTH);
     if (!room)
-        return;
+        return NULL;
     if (LIKELY(size <= USUAL_WIDTH))
         memset(room, pad, USUAL_WIDTH);
     else
         memset(room, pad, size);
-    decimal_digits(room + size, value);
     out->size += size;
+    return room + size;
+}
+
+void text_unsigned(struct buffer *out, uint64_t value, unsigned width, char pad)
+{
+    uint8_t *end = add_field(out, MAXIMUM(decimal_length(value), width), pad);
+    if (end)
+        decimal_digits((char *)end, value);
 }
 
 void text_signed(struct buffer *out, int64_t value, unsigned width)
@@ -57,21 +56,16 @@ void text_signed(struct buffer *out, int64_t value, unsigned width)
         text_unsigned(out, (uint64_t)value, width, ' ');
         return;
     }
-    char room[LONGEST_NUMBER];
-    char *first = decimal_digits(room + sizeof room, -(uint64_t)value);
-    *--first = '-';
-    put_aligned(out, first, (size_t)(room + sizeof room - first), width, ' ');
+    uint8_t *end = add_field(out, MAXIMUM(decimal_length(-(uint64_t)value) + 1, width), ' ');
+    if (end)
+        decimal_digits((char *)end, -(uint64_t)value)[-1] = '-';
 }
 
 void text_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
-    char room[LONGEST_NUMBER];
-    char *first = room + sizeof room;
-    do {
-        *--first = "0123456789abcdef"[value & 15];
-        value >>= 4;
-    } while (value);
-    put_aligned(out, first, (size_t)(room + sizeof room - first), width, pad);
+    uint8_t *end = add_field(out, MAXIMUM(hex_length(value), width), pad);
+    if (end)
+        hex_write(end - hex_length(value), value);
 }
 
 void text_seconds(struct buffer *out, uint64_t time, unsigned width, bool shows_nanoseconds)

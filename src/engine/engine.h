@@ -72,6 +72,10 @@ struct resolved_sample {
     // Innermost first. Without a call chain it is the place alone. Needs DETAIL_STACK.
     const struct frame *stack;
     size_t depth;
+    // Without frame pointers, a chain mostly ends in strays: return addresses in user space at
+    // which nothing is mapped. For a sink that takes them apart they are here, as words in the
+    // chain's order, and not in `stack`.
+    struct span strays;
     enum stack_end stack_end;
     enum stack_end likely_end;    // The same, or where that is unknown, as the names suggest.
     struct unwound_stack unwound; // What the unwinder made of its copy of the stack, if anything.
@@ -120,6 +124,7 @@ struct sink {
     enum detail detail;
     bool wants_inline; // In stacks, unless the input options forbid it.
     bool wants_lines;
+    bool takes_strays_apart; // It may still get them as frames.
     // Samples as they were recorded: no expanded reads, joined chains or waits.
     bool wants_verbatim;
     // A stream that needs no order among the records that the source releases together.

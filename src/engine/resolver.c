@@ -9,6 +9,7 @@ struct chain_walk {
     bool is_return;
     bool only_collects; // It makes no frames.
     unsigned addresses_left;
+    struct span *strays; // Where those at the end of this part go, or NULL if they become frames.
 };
 
 struct error *resolver_init(struct resolver *resolver, struct resolver_options options)
@@ -194,25 +195,44 @@ static ALWAYS_INLINE void add_frame(struct resolver *resolver, const struct like
     resolver->mapped_depth = resolver->depth;
 }
 
-// Without frame pointers most of a chain is pointers to data, in long runs. It adds those from
-// entry `at` on that lie in the gap, and returns the first that it has left.
-static ALWAYS_INLINE size_t add_strays(struct resolver *resolver, struct chain_walk *walk,
-                                       struct span chain, size_t at,
-                                       const struct likely_mapping *gap)
+// How many of the first return addresses point at no code.
+static ALWAYS_INLINE size_t count_unmapped(struct resolver *resolver,
+                                           const struct address_space *space, struct span chain)
 {
-    const size_t room = MINIMUM(walk->addresses_left, MAX_STACK_DEPTH - resolver->depth);
-    const size_t end = MINIMUM(chain.size / WORD, at + room);
-    const uint64_t start = gap->start + 1;
-    const uint64_t size = gap->size;
-    const uint8_t mode = walk->mode;
-    struct frame *frames = resolver->frames + resolver->depth;
+    uint64_t start = 0;
+    uint64_t size = 0;
     size_t count = 0;
-    for (uint64_t entry; at + count < end && (entry = span_u64(chain, at + count)) - start < size &&
-                         !chain_is_marker(entry);)
-        frames[count++] = (struct frame){entry, entry, .mode = mode, .is_return = true};
-    resolver->depth += count;
+    for (; count < chain.size / WORD && !chain_is_marker(span_u64(chain, count)); count++) {
+        uint64_t inside = span_u64(chain, count) - 1;
+        if (LIKELY(inside - start < size))
+            continue;
+        const struct likely_mapping *gap = find_mapping(resolver, space, inside);
+        if (gap->binary)
+            break;
+        start = gap->start;
+        size = gap->size;
+    }
+    return count;
+}
+
+// Without frame pointers most of a chain is pointers to data, in long runs. It takes the run that
+// begins at entry `at`, and returns its length.
+static size_t add_unmapped(struct resolver *resolver, struct chain_walk *walk, struct span chain,
+                           size_t at)
+{
+    size_t room = MINIMUM(walk->addresses_left, MAX_STACK_DEPTH - resolver->depth);
+    struct span rest = {chain.bytes + at * WORD, MINIMUM(chain.size / WORD - at, room) * WORD};
+    size_t count = count_unmapped(resolver, walk->space, rest);
+    if (walk->strays && walk->mode == PERF_RECORD_MISC_USER && count == rest.size / WORD) {
+        *walk->strays = rest;
+        walk->addresses_left = 0;
+        return count;
+    }
+    for (size_t i = 0; i < count; i++)
+        resolver->frames[resolver->depth++] = (struct frame){span_u64(rest, i), span_u64(rest, i),
+                                                             .mode = walk->mode, .is_return = true};
     walk->addresses_left -= count;
-    return at + count;
+    return count;
 }
 
 static ALWAYS_INLINE void walk_chain(struct resolver *resolver, struct chain_walk *walk,
@@ -235,12 +255,14 @@ static ALWAYS_INLINE void walk_chain(struct resolver *resolver, struct chain_wal
             mapping = find_mapping(resolver, walk->space, inside);
         if (only_collects) {
             collect_in(resolver, mapping, inside);
-        } else if (walk->addresses_left && resolver->depth < MAX_STACK_DEPTH) {
+        } else if (UNLIKELY(!walk->addresses_left || resolver->depth >= MAX_STACK_DEPTH)) {
+            return;
+        } else if (!mapping->binary && is_return) {
+            i += add_unmapped(resolver, walk, chain, i) - 1;
+        } else {
             walk->addresses_left--;
             add_frame(resolver, mapping,
                       (struct frame){entry, entry, .mode = walk->mode, .is_return = is_return});
-            if (!mapping->binary)
-                i = add_strays(resolver, walk, chain, i + 1, mapping) - 1;
         }
         is_return = true;
     }
@@ -354,17 +376,19 @@ static ALWAYS_INLINE struct error *walk_stack(struct resolver *resolver,
     struct span last_part = unwound.size ? unwound : sample->chain;
     if (unwound.size)
         add_chain(resolver, &walk, before_user_frames(sample->chain));
-    if (!unwound.size && event_has_lbr_stacks(sample->event))
+    if (!unwound.size && event_has_lbr_stacks(sample->event)) {
         add_lbr_stack(resolver, &walk, sample);
-    else
+    } else {
+        walk.strays = resolver->options.keeps_strays_apart ? &resolved->strays : NULL;
         add_chain(resolver, &walk, last_part);
+    }
     resolved->stack_end = chain_end(span_u64(last_part, last_part.size / WORD - 1));
     return NULL;
 }
 
 struct error *resolver_find_stack(struct resolver *resolver, struct resolved_sample *resolved)
 {
-    resolver->depth = 0;
+    resolver->depth = resolved->strays.size = 0;
     if (resolved->activity != THREAD_RUNNING)
         resolver->frames[resolver->depth++] = resolved->place;
     resolver->mapped_depth = resolver->depth;

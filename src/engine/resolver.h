@@ -22,6 +22,7 @@ struct likely_mapping {
 
 struct resolver_options {
     bool expands_inline, finds_lines, collects_names;
+    bool keeps_strays_apart;
     bool names_few; // A small cache of symbols will do, which is quicker to clear.
     unsigned max_stack;
     const struct architecture *architecture; // May be NULL.
@@ -82,7 +83,7 @@ static ALWAYS_INLINE void resolver_expect(const struct resolver *resolver, uint6
 struct frame resolver_locate_place(struct resolver *resolver, const struct sample *sample);
 // Sets `place`.
 void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample);
-// Sets `stack`, `depth` and `stack_end`. A wait's place goes on top of its chain.
+// Sets `stack`, `depth`, `strays` and `stack_end`. A wait's place goes on top of its chain.
 MUST_USE struct error *resolver_find_stack(struct resolver *resolver,
                                            struct resolved_sample *sample);
 // Completes the place and the stack that were found with `skips_kernel_names`. It adds no inline

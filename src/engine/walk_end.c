@@ -19,7 +19,7 @@ static enum stack_end judge_frames(const struct resolved_sample *sample)
         addresses += !frame->is_inlined;
     }
     const struct frame *outermost = &sample->stack[sample->depth - 1];
-    if (!outermost->binary) // It is no code, so the walk had gone astray.
+    if (sample->strays.size || !outermost->binary) // No code, so the walk had gone astray.
         return STACK_END_BROKEN;
     if (addresses >= (sample->sample.event->attr.sample_max_stack ?: KERNEL_STACK_LIMIT))
         return STACK_END_CUT;

@@ -126,10 +126,12 @@ struct error *partials_merge(struct partial_list partials, struct binary_list bi
         .profile = profile,
     };
     profile->pool = pool;
+    TRY(unfold_strays(&merger));
     TRY(make_renumberings(&merger));
     TRY(merge_frames(&merger));
     TRY(merge_nodes(&merger));
     TRY(merge_threads(&merger));
+    TRY(merge_strays(&merger));
     TRY(merge_details(&merger));
     merge_start_time(&merger);
     return merger.request->lists_samples ? merge_samples(&merger) : merge_entries(&merger);

@@ -34,10 +34,15 @@ struct merger {
     struct profile *profile;
     struct arena arena;
     struct renumbering *renumberings; // By partial.
+    uint64_t stray_offset;            // As in `struct partial`, or 0 if no stray can be rare.
 };
 
 // Those that compare equal are one binary of the profile.
 int compare_binaries(const struct binary *a, const struct binary *b);
+// Before all else: makes stacks of the partials' runs of strays.
+MUST_USE struct error *unfold_strays(struct merger *merger);
+// After the frames and the threads: moves the runs to the profile.
+MUST_USE struct error *merge_strays(struct merger *merger);
 // With their binaries and functions.
 MUST_USE struct error *merge_frames(struct merger *merger);
 MUST_USE struct error *merge_nodes(struct merger *merger);

@@ -94,6 +94,62 @@ static ALWAYS_INLINE uint32_t index_node(struct partial *partial, uint32_t calle
                           (struct partial_node){caller, frame, PROFILE_NONE, PROFILE_NONE});
 }
 
+uint32_t partial_stray_node(struct partial *partial, uint32_t caller, uint64_t address)
+{
+    struct frame_key key = {
+        .offset = address, .binary = PROFILE_NONE, .mode = PERF_RECORD_MISC_USER};
+    uint32_t frame = index_frame(partial, &key, frame_key_hash(&key));
+    return frame == PROFILE_NONE ? frame : index_node(partial, caller, frame);
+}
+
+uint32_t partial_stray_stack(struct partial *partial, size_t depth)
+{
+    while (UNLIKELY(partial->stray_stacks.count < depth)) {
+        uint32_t caller =
+            partial->stray_stacks.count ? *vector_last(&partial->stray_stacks) : PROFILE_NONE;
+        uint32_t node = partial_stray_node(partial, caller, partial->stray_offset);
+        if (node == PROFILE_NONE || !vector_push(&partial->stray_stacks, node))
+            return PROFILE_NONE;
+    }
+    return partial->stray_stacks.items[depth - 1];
+}
+
+static bool run_holds(const struct stray_run *run, const struct partial_entry *entry,
+                      struct span strays)
+{
+    return run->event == entry->event && run->thread == entry->thread &&
+           run->count == strays.size / WORD &&
+           memcmp(run->addresses, strays.bytes, strays.size) == 0;
+}
+
+// Gives the run's node.
+static uint32_t count_stray_run(struct partial *partial, const struct partial_entry *entry,
+                                struct span strays, uint32_t inner_depth)
+{
+    uint64_t hash =
+        hash_pair(hash_bytes(strays.bytes, strays.size), pack_halves(entry->event, entry->thread));
+    uint32_t found =
+        index_set_intern(&partial->run_set, &partial->stray_runs, hash, other,
+                         run_holds(&partial->stray_runs.items[other], entry, strays),
+                         (struct stray_run){.event = entry->event, .thread = entry->thread});
+    if (found == PROFILE_NONE)
+        return found;
+    struct stray_run *run = &partial->stray_runs.items[found];
+    if (!run->count) {
+        run->node = (uint32_t)partial->nodes.count;
+        run->addresses = ARENA_NEW(&partial->stray_addresses, uint64_t, strays.size / WORD);
+        if (!run->addresses ||
+            !vector_push(&partial->nodes, (struct partial_node){PROFILE_NONE, PROFILE_NONE,
+                                                                PROFILE_NONE, PROFILE_NONE}))
+            return PROFILE_NONE;
+        memcpy(run->addresses, strays.bytes, strays.size);
+        run->count = (uint16_t)(strays.size / WORD);
+    }
+    run->weight += entry->weight;
+    run->inner_depth = (uint16_t)MAXIMUM(run->inner_depth, inner_depth);
+    return run->node;
+}
+
 static ALWAYS_INLINE bool equal_entries(const struct partial_entry *a,
                                         const struct partial_entry *b)
 {
@@ -162,7 +218,7 @@ static bool look_up_stacks(struct partial *partial)
     for (struct pending_sample *sample = partial->pending;
          sample < partial->pending + partial->pending_count; sample++) {
         struct partial_entry *entry = &sample->entry;
-        entry->stack = sample->shared_depth ? path[sample->shared_depth - 1] : PROFILE_NONE;
+        entry->stack = sample->shared_depth ? path[sample->shared_depth - 1] : entry->stack;
         for (uint32_t level = sample->shared_depth; level < sample->depth; level++) {
             entry->stack = path[level] = index_node(partial, entry->stack, frame++->index);
             if (UNLIKELY(entry->stack == PROFILE_NONE))
@@ -214,12 +270,7 @@ static uint32_t queue_stack(struct partial *partial, const struct frame *stack, 
     const struct profile_request *request = partial->request;
     uint32_t shared = 0;
     for (size_t most = MINIMUM(depth, partial->last_frames.count); shared < most; shared++) {
-        const struct frame *frame = &stack[depth - 1 - shared];
-        // Without frame pointers most frames are of no code, and have nothing else to compare.
-        if (!frame->binary && last[shared].binary == PROFILE_NONE && !request->addresses &&
-            !request->unnamed_by_address && frame->mode == last[shared].mode)
-            continue;
-        struct frame_key key = reduce_frame(request, frame);
+        struct frame_key key = reduce_frame(request, &stack[depth - 1 - shared]);
         if (!frame_keys_equal(&key, &last[shared]))
             break;
     }
@@ -230,6 +281,23 @@ static uint32_t queue_stack(struct partial *partial, const struct frame *stack, 
     }
     partial->last_frames.count = depth;
     return shared;
+}
+
+static ALWAYS_INLINE bool find_strays(struct partial *partial, const struct resolved_sample *sample,
+                                      struct partial_entry *entry)
+{
+    if (sample->strays.size) {
+        entry->stack =
+            partial->request->unnamed_by_address
+                ? count_stray_run(partial, entry, sample->strays, (uint32_t)sample->depth)
+                : partial_stray_stack(partial, sample->strays.size / WORD);
+        if (entry->stack == PROFILE_NONE)
+            return false;
+    }
+    // Only stacks that end alike can share frames.
+    partial->last_frames.count *= entry->stack == partial->last_strays;
+    partial->last_strays = entry->stack;
+    return true;
 }
 
 // What a sample, or one of its branches, adds to the profile.
@@ -250,6 +318,7 @@ static ALWAYS_INLINE struct error *queue_sample(struct partial *partial,
     *pending = (struct pending_sample){
         .entry = {.event = partial->events[sample->sample.event->index],
                   .thread = what.thread,
+                  .stack = PROFILE_NONE,
                   .detail = what.detail,
                   .activity = (uint8_t)sample->activity,
                   .stack_end = depth ? (uint8_t)sample->stack_end : 0,
@@ -268,7 +337,8 @@ static ALWAYS_INLINE struct error *queue_sample(struct partial *partial,
         place.offset = what.place->offset;
     if (depth) {
         TRY_ALLOC(vector_reserve(&partial->last_frames, depth) &&
-                  vector_reserve(&partial->last_nodes, depth));
+                  vector_reserve(&partial->last_nodes, depth) &&
+                  find_strays(partial, sample, &pending->entry));
         pending->shared_depth = queue_stack(partial, sample->stack, depth);
         pending->has_own_place = !frame_keys_equal(&place, &partial->last_frames.items[depth - 1]);
     }
@@ -406,9 +476,11 @@ struct error *partial_absorb(struct partial *partial, const struct partial *othe
         const struct frame_key *key = &other->frames.items[i].key;
         TRY_ALLOC((frames[i] = index_frame(partial, key, frame_key_hash(key))) != PROFILE_NONE);
     }
-    for (size_t i = 0; i < other->nodes.count; i++) {
+    for (size_t i = 0, run = 0; i < other->nodes.count; i++) {
         const struct partial_node *node = &other->nodes.items[i];
-        nodes[i] = index_node(partial, renumber(nodes, node->caller), frames[node->frame]);
+        nodes[i] = node->frame == PROFILE_NONE
+                       ? other->stray_runs.items[run++].node
+                       : index_node(partial, renumber(nodes, node->caller), frames[node->frame]);
         TRY_ALLOC(nodes[i] != PROFILE_NONE);
     }
     for (size_t i = 0; i < other->threads.count; i++) {
@@ -440,6 +512,8 @@ static void free_lookups(struct partial *partial)
     index_set_free(&partial->thread_set);
     index_set_free(&partial->detail_set);
     index_set_free(&partial->entry_set);
+    index_set_free(&partial->run_set);
+    vector_free(&partial->stray_stacks);
     buffer_free(&partial->description);
     vector_free(&partial->last_frames);
     vector_free(&partial->last_nodes);
@@ -464,4 +538,6 @@ void partial_free(struct partial *partial)
     tag_pool_free(&partial->tags);
     vector_free(&partial->entries);
     vector_free(&partial->samples);
+    vector_free(&partial->stray_runs);
+    arena_free(&partial->stray_addresses);
 }

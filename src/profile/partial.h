@@ -13,6 +13,10 @@
 // is found either through such a link or in the hash set: a link is set once, by the first item
 // that could use it, and an item is hashed only if all its links were taken. So an empty link
 // proves that the item is new.
+//
+// The strays at the outer end of a stack are taken as a whole. Mostly they are all one frame, and
+// their number alone gives the node. If their addresses matter, each distinct run of them is a node
+// with no frame, until merge_strays.c has found out which addresses need frames.
 #pragma once
 
 #include "base/containers/hash.h"
@@ -50,7 +54,7 @@ struct partial_frame {
 };
 
 struct partial_node {
-    uint32_t caller, frame;
+    uint32_t caller, frame; // Both are PROFILE_NONE for a run of strays.
     uint32_t first_callee, first_entry;
 };
 
@@ -67,7 +71,7 @@ struct pending_frame {
 };
 
 // Its pending frames are those that the previous stack lacks, outermost first, and then its
-// place unless that is the innermost one.
+// place unless that is the innermost one. Until then, the entry's stack is that of its strays.
 struct pending_sample {
     struct partial_entry entry;
     uint32_t shared_depth, depth;
@@ -81,6 +85,7 @@ struct partial {
     const char *host;       // As in `struct profile_thread`.
     size_t recording;       // In the list.
     unsigned worker;
+    uint64_t stray_offset; // Of the frame that stands for strays.
 
     VECTOR(struct partial_frame) frames;
     VECTOR(struct partial_node) nodes;
@@ -88,13 +93,16 @@ struct partial {
     VECTOR(struct profile_detail) details;
     VECTOR(struct partial_entry) entries;
     VECTOR(struct profile_sample) samples;
+    VECTOR(struct stray_run) stray_runs; // In the order of their nodes.
+    struct arena stray_addresses;
     uint64_t first_time;
     struct string_pool texts;
     struct tag_pool tags;
 
-    struct index_set frame_set, node_set, thread_set, detail_set, entry_set;
+    struct index_set frame_set, node_set, thread_set, detail_set, entry_set, run_set;
+    VECTOR(uint32_t) stray_stacks; // By their depth less 1.
     struct buffer description;
-    uint32_t last_thread;
+    uint32_t last_thread, last_strays;
     VECTOR(struct frame_key) last_frames; // Of the last stack that was queued, outermost first.
     VECTOR(uint32_t) last_nodes;          // Of the last that was looked up.
     VECTOR(struct pending_frame) pending_frames;
@@ -104,7 +112,12 @@ struct partial {
 
 MUST_USE struct error *partial_add(struct partial *partial, const struct resolved_sample *sample);
 // Adds all that a finished one holds. Their pointers and their binaries' ids must mean the same.
+// The nodes of the other's runs of strays must already be this one's.
 MUST_USE struct error *partial_absorb(struct partial *partial, const struct partial *other);
+// These give a node, or PROFILE_NONE without memory: for so many frames that stand for strays, at
+// least 1, and for a stray with a frame of its own.
+uint32_t partial_stray_stack(struct partial *partial, size_t depth);
+uint32_t partial_stray_node(struct partial *partial, uint32_t caller, uint64_t address);
 // Counts the pending samples, and frees all but the tables.
 MUST_USE struct error *partial_finish(struct partial *partial);
 void partial_free(struct partial *partial);

@@ -56,6 +56,12 @@ static unsigned share_of_workers(const struct collection *collection, size_t pla
                                          : jobs;
 }
 
+// Unless each needs a frame of its own.
+static bool takes_strays_apart(const struct profile_request *request)
+{
+    return !request->addresses && (!request->unnamed_by_address || request->rare_stray_share > 0);
+}
+
 static struct error *read_recording(struct collection *collection, size_t place)
 {
     struct reading *reading = &collection->readings.items[place];
@@ -70,6 +76,7 @@ static struct error *read_recording(struct collection *collection, size_t place)
     reading->sink = (struct sink){.detail = request->stacks ? DETAIL_STACK : DETAIL_PLACE,
                                   .wants_inline = request->stacks && !request->no_inline,
                                   .wants_lines = request->lines,
+                                  .takes_strays_apart = takes_strays_apart(request),
                                   .wants_waits = request->waits,
                                   .takes_any_clock = request->takes_any_clock,
                                   .most_workers = share_of_workers(collection, place),
@@ -177,6 +184,14 @@ struct error *profile_collect(struct recording_list recordings,
     return error;
 }
 
+void rare_strays_free(struct rare_strays *strays)
+{
+    vector_free(&strays->runs);
+    VECTOR_FOR_EACH(arena, &strays->arenas)
+        arena_free(arena);
+    vector_free(&strays->arenas);
+}
+
 void profile_free(struct profile *profile)
 {
     vector_free(&profile->events);
@@ -190,6 +205,7 @@ void profile_free(struct profile *profile)
     vector_free(&profile->details);
     vector_free(&profile->entries);
     vector_free(&profile->samples);
+    rare_strays_free(&profile->rare_strays);
     string_pool_free(&profile->strings);
     symbol_pool_free(&profile->symbols);
     tag_pool_free(&profile->tags);

@@ -35,6 +35,9 @@ struct profile_request {
     bool place_addresses;    // The same for the sampled place alone, and not in its stack.
     bool lines;              // A frame for each source line.
     bool unnamed_by_address; // Otherwise a binary's nameless code is one function.
+    // With that and one recording, or 0. A stray (engine/engine.h) whose samples have less than
+    // this share of their event's weight may go to `rare_strays`, in place of a frame of its own.
+    double rare_stray_share;
     bool comms, pids, tids, cpus, cores, hosts;
     bool parts_twins;     // Each kind of core has an event of its own, as in perf.
     uint64_t time_step;   // Nanoseconds of each time slot, or 0.
@@ -128,6 +131,24 @@ struct profile_sample {
     uint32_t event : 30, activity : 2;
 };
 
+// The strays in which some samples of one event and thread end.
+struct stray_run {
+    uint64_t *addresses; // Innermost first. In a profile, those that have frames are 0.
+    uint64_t weight;
+    uint32_t event, thread;
+    uint16_t count;
+    uint16_t inner_depth; // Of the deepest stack that goes on from them.
+    uint32_t node;        // In a partial profile, the stack that they make.
+};
+
+// One frame stands for all rare strays in the stacks. It has an address that no other frame has.
+// Unlike the other tables, the runs are in no particular order, and equal ones are not merged.
+struct rare_strays {
+    VECTOR(struct stray_run) runs;
+    uint32_t frame;              // If there are runs.
+    VECTOR(struct arena) arenas; // Of their addresses.
+};
+
 struct profile {
     VECTOR(struct profile_event) events;
     VECTOR(struct profile_binary) binaries;
@@ -138,6 +159,7 @@ struct profile {
     VECTOR(struct profile_detail) details;
     VECTOR(struct profile_entry) entries;
     VECTOR(struct profile_sample) samples;
+    struct rare_strays rare_strays;
     // Of the first and last sample. With time slots, the start is that of the first one's slot.
     uint64_t start_time, end_time;
     struct pool *pool; // Its recordings', for long loops over its tables.
@@ -160,11 +182,20 @@ struct recording_list {
 MUST_USE struct error *profile_collect(struct recording_list recordings,
                                        const struct profile_request *request, struct profile *ret);
 void profile_free(struct profile *profile);
+// Leaves `frame`.
+void rare_strays_free(struct rare_strays *strays);
 
 // Demangled, or NULL if nameless.
 const char *profile_function_name(const struct profile *profile, uint32_t function);
 // Has the pool demangle all the names now, for a caller that will ask for most of them.
 MUST_USE struct error *profile_demangle(const struct profile *profile);
+
+// Rounded down. The share is from 0 to 1.
+static inline uint64_t share_of_weight(uint64_t whole, double share)
+{
+    double part = (double)whole * share;
+    return part < (double)whole ? (uint64_t)part : whole;
+}
 
 // Which entries are taken: by the index of their thread, and of their place. NULL takes all.
 struct entry_filter {

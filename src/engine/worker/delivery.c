@@ -353,8 +353,10 @@ static ALWAYS_INLINE void look_ahead(const struct worker *worker, const struct e
     struct record record = entry_record(near, worker->header);
     if (record.type != PERF_RECORD_SAMPLE || !record.event)
         return;
-    if (record.bytes.size > STACK_TOP_SIZE) {
-        for (size_t at = 2 * CACHE_LINE; at < STACK_TOP_SIZE; at += CACHE_LINE)
+    if (record.bytes.size > 2 * CACHE_LINE &&
+        (worker->sink->detail == DETAIL_STACK || record.bytes.size > STACK_TOP_SIZE)) {
+        for (size_t at = 2 * CACHE_LINE; at < MINIMUM(record.bytes.size, STACK_TOP_SIZE);
+             at += CACHE_LINE)
             __builtin_prefetch(record.bytes.bytes + at);
         __builtin_prefetch(record.bytes.bytes + record.bytes.size - 2 * WORD);
     }

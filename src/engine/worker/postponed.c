@@ -10,7 +10,7 @@
 
 bool postponed_accepts(const struct postponed *postponed, const struct event *event)
 {
-    return postponed->frames.count < MOST_FRAMES &&
+    return postponed->frames.count + postponed->strays.size / WORD < MOST_FRAMES &&
            !event_samples(event, ~(uint64_t)ACCEPTED_FIELDS);
 }
 
@@ -22,6 +22,7 @@ struct error *postponed_add(struct postponed *postponed, const struct resolved_s
         .time_on_cpu = sample->time_on_cpu,
         .comm = sample->comm,
         .depth = (uint32_t)sample->depth,
+        .strays_size = (uint32_t)sample->strays.size,
         .stack_end = (uint8_t)sample->stack_end,
         .likely_end = (uint8_t)sample->likely_end,
     };
@@ -30,7 +31,8 @@ struct error *postponed_add(struct postponed *postponed, const struct resolved_s
               vector_push(&postponed->frames, sample->place));
     for (size_t i = 0; i < sample->depth; i++)
         TRY_ALLOC(vector_push(&postponed->frames, sample->stack[i]));
-    return NULL;
+    buffer_append_span(&postponed->strays, sample->strays);
+    return buffer_check(&postponed->strays);
 }
 
 bool postponed_take(struct postponed *postponed, struct resolved_sample *ret)
@@ -47,10 +49,12 @@ bool postponed_take(struct postponed *postponed, struct resolved_sample *ret)
         .place = frames[0],
         .stack = frames + 1,
         .depth = kept->depth,
+        .strays = {postponed->strays.bytes + postponed->strays_taken, kept->strays_size},
         .stack_end = kept->stack_end,
         .likely_end = kept->likely_end,
         .time_on_cpu = kept->time_on_cpu,
     };
+    postponed->strays_taken += kept->strays_size;
     memcpy(&ret->sample, kept->fixed_fields, sizeof kept->fixed_fields);
     return true;
 }
@@ -59,5 +63,6 @@ void postponed_free(struct postponed *postponed)
 {
     vector_free(&postponed->samples);
     vector_free(&postponed->frames);
+    buffer_free(&postponed->strays);
     *postponed = (struct postponed){0};
 }

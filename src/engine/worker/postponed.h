@@ -8,7 +8,7 @@ struct postponed_sample {
     uint8_t fixed_fields[offsetof(struct sample, chain)];
     uint64_t data_source, weight, time_on_cpu;
     const char *comm;
-    uint32_t depth;
+    uint32_t depth, strays_size;
     uint8_t stack_end, likely_end;
 };
 
@@ -16,7 +16,8 @@ struct postponed_sample {
 struct postponed {
     VECTOR(struct postponed_sample) samples;
     VECTOR(struct frame) frames; // Of each sample, its place and then its stack.
-    size_t samples_taken, frames_taken;
+    struct buffer strays;
+    size_t samples_taken, frames_taken, strays_taken;
 };
 
 // False if there is no room, or if the event's samples hold more than is kept of them.

@@ -107,14 +107,14 @@ struct error *column_layout_make(struct column_layout *layout, const struct tabl
 
 // Between separators, perf puts figures on the left of their column.
 void column_print_sums(const struct column_layout *layout, const struct column *column,
-                       uint32_t row, struct buffer *out)
+                       struct row_figures figures, struct buffer *out)
 {
     const struct report_format *format = layout->format;
     const struct key *key = column->key;
     unsigned width = format->separator ? 0 : figure_width(key) - 1;
     size_t start = out->size;
     for (size_t member = 0; member < layout->table->events.count; member++) {
-        uint64_t sum = table_sum(layout->table, row, key, member);
+        uint64_t sum = row_figure(figures, key, member);
         buffer_char(out, ' ');
         if (!key_is_share(key)) {
             text_unsigned(out, sum, width, ' ');
@@ -128,19 +128,16 @@ void column_print_sums(const struct column_layout *layout, const struct column *
         buffer_fill(out, ' ', column->width - (out->size - start));
 }
 
-void column_print_cell(const struct column_layout *layout, const struct column *column,
-                       uint32_t row, struct buffer *out)
+void column_print_label(const struct column_layout *layout, const struct column *column,
+                        struct span label, size_t columns, struct buffer *out)
 {
-    uint32_t rank =
-        row_rank(&layout->table->histogram.rows.items[row], column->key, column->ranking);
     size_t start = out->size;
-    size_t columns = column->cells->by_rank.items[rank].columns;
     if (columns <= column->width)
-        buffer_append_span(out, cells_text(column->cells, rank));
+        buffer_append_span(out, label);
     else if (column->key->flags & KEY_NAMES && layout->table->report->options->is_brief)
-        columns = text_shortened_name(out, cells_text(column->cells, rank), column->width);
+        columns = text_shortened_name(out, label, column->width);
     else
-        columns = text_shortened(out, cells_text(column->cells, rank), column->width);
+        columns = text_shortened(out, label, column->width);
     const char *separator = layout->format->separator;
     for (size_t at = start; separator && at < out->size; at++) {
         if (out->bytes[at] == (uint8_t)*separator)
@@ -148,4 +145,12 @@ void column_print_cell(const struct column_layout *layout, const struct column *
     }
     if (!(column->key->flags & KEY_LONG) || column < layout->columns + layout->column_count - 1)
         buffer_fill(out, ' ', column->width - columns);
+}
+
+void column_print_cell(const struct column_layout *layout, const struct column *column,
+                       const struct histogram_row *row, struct buffer *out)
+{
+    uint32_t rank = row_rank(row, column->key, column->ranking);
+    column_print_label(layout, column, cells_text(column->cells, rank),
+                       column->cells->by_rank.items[rank].columns, out);
 }

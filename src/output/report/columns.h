@@ -32,6 +32,9 @@ void column_layout_fit(struct column_layout *layout, size_t room);
 
 // The first is for a key that is a sum, and the second for any other.
 void column_print_sums(const struct column_layout *layout, const struct column *column,
-                       uint32_t row, struct buffer *out);
+                       struct row_figures figures, struct buffer *out);
 void column_print_cell(const struct column_layout *layout, const struct column *column,
-                       uint32_t row, struct buffer *out);
+                       const struct histogram_row *row, struct buffer *out);
+// For a label that is in no cell, and takes so many columns.
+void column_print_label(const struct column_layout *layout, const struct column *column,
+                        struct span label, size_t columns, struct buffer *out);

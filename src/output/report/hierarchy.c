@@ -86,8 +86,9 @@ static void print_label(struct hierarchy_printer *printer, const struct hierarch
 {
     struct buffer *out = &printer->out;
     size_t start = out->size;
-    column_print_cell(&printer->layouts.items[line->level], label_column(printer, line->level),
-                      line->row, out);
+    const struct column_layout *layout = &printer->layouts.items[line->level];
+    column_print_cell(layout, label_column(printer, line->level),
+                      &layout->table->histogram.rows.items[line->row], out);
     // An id is indented to line up in a column, which would blur its level.
     size_t text = start;
     while (text < out->size && out->bytes[text] == ' ')
@@ -110,7 +111,7 @@ static struct error *print_line(struct hierarchy_printer *printer,
     FOR_EACH_SUM(column, layout)
     {
         buffer_text(out, format->separator ? "" : GUTTER);
-        column_print_sums(layout, column, line->row, out);
+        column_print_sums(layout, column, table_figures(layout->table, line->row), out);
         buffer_text(out, format->separator ?: "");
     }
     buffer_fill(out, ' ', format->separator ? 0 : printer->gap + GUTTER_WIDTH);

@@ -11,8 +11,13 @@
 #define PIECES_IN_FLIGHT 64
 #define MOST_TEXT_IN_FLIGHT (16 * MIB)
 
+// How many rows of each kind come before a line.
+struct line_place {
+    size_t rows, strays;
+};
+
 struct piece {
-    size_t first, end; // In the order of the rows.
+    struct line_place first, end;
 };
 
 struct table_printer {
@@ -22,6 +27,7 @@ struct table_printer {
     const struct destination *to;
     struct column_layout layout;
     size_t leading_figures;         // How many columns of sums come first.
+    size_t symbol_column;           // If the table has rows of strays.
     VECTOR(struct call_tree) trees; // By worker.
     struct piece pieces[PIECES_IN_FLIGHT];
 };
@@ -56,49 +62,106 @@ static void print_titles(const struct table_printer *printer, struct buffer *out
     buffer_text(out, "#\n");
 }
 
-static void print_columns(const struct table_printer *printer, uint32_t row, size_t first,
-                          size_t end, struct buffer *out)
+static void begin_column(const struct report_format *format, size_t index, struct buffer *out)
 {
-    const struct report_format *format = printer->format;
-    for (size_t i = first; i < end; i++) {
+    if (!format->separator)
+        buffer_append(out, GUTTER, GUTTER_WIDTH);
+    else if (index)
+        buffer_text(out, format->separator);
+}
+
+struct column_range {
+    size_t first, end;
+};
+
+static void print_columns(const struct table_printer *printer, const struct histogram_row *row,
+                          struct row_figures figures, struct column_range columns,
+                          struct buffer *out)
+{
+    for (size_t i = columns.first; i < columns.end; i++) {
         const struct column *column = &printer->layout.columns[i];
-        if (!format->separator)
-            buffer_append(out, GUTTER, GUTTER_WIDTH);
-        else if (i)
-            buffer_text(out, format->separator);
+        begin_column(printer->format, i, out);
         if (key_is_sum(column->key))
-            column_print_sums(&printer->layout, column, row, out);
+            column_print_sums(&printer->layout, column, figures, out);
         else
             column_print_cell(&printer->layout, column, row, out);
     }
 }
 
-// The figures at the start of the last row. In a long table most rows repeat them.
-struct figures {
+// What the last lines had. In a long table most of the next ones repeat it.
+struct repeated_text {
     const struct row_sums *sums;
-    struct buffer text;
+    struct buffer figures; // At the start of a row.
+    // Of a stray: all that comes before its address and after it, and the address.
+    uint64_t total;
+    uint32_t thread;
+    struct buffer before, after, label;
 };
 
-static void figures_free(struct figures *figures)
+static void repeated_text_free(struct repeated_text *last)
 {
-    buffer_free(&figures->text);
+    buffer_free(&last->figures);
+    buffer_free(&last->before);
+    buffer_free(&last->after);
+    buffer_free(&last->label);
 }
 
-static void print_row(const struct table_printer *printer, uint32_t row, struct figures *last,
-                      struct buffer *out)
+static void print_row(const struct table_printer *printer, uint32_t index,
+                      struct repeated_text *last, struct buffer *out)
 {
     const struct histogram *histogram = &printer->table->histogram;
-    const struct row_sums *sums = histogram_sums(histogram, row);
+    const struct histogram_row *row = &histogram->rows.items[index];
+    struct row_figures figures = table_figures(printer->table, index);
     if (!last->sums || histogram->request.sums_modes ||
-        memcmp(sums, last->sums, histogram->request.event_count * sizeof *sums) != 0) {
-        last->text.size = 0;
-        print_columns(printer, row, 0, printer->leading_figures, &last->text);
+        memcmp(figures.sums, last->sums, histogram->request.event_count * sizeof *last->sums) !=
+            0) {
+        last->figures.size = 0;
+        print_columns(printer, row, figures, (struct column_range){0, printer->leading_figures},
+                      &last->figures);
     }
-    last->sums = sums;
+    last->sums = figures.sums;
     size_t start = out->size;
-    buffer_append_span(out, buffer_span(&last->text));
-    print_columns(printer, row, printer->leading_figures, printer->layout.column_count, out);
+    buffer_append_span(out, buffer_span(&last->figures));
+    print_columns(printer, row, figures,
+                  (struct column_range){printer->leading_figures, printer->layout.column_count},
+                  out);
     text_end_line(out, printer->format->style, start);
+}
+
+static void print_around_stray(const struct table_printer *printer, struct repeated_text *last)
+{
+    struct histogram_row row = {last->thread, printer->table->report->profile.rare_strays.frame};
+    struct row_figures figures = {&(struct row_sums){.total = last->total}};
+    size_t symbol = printer->symbol_column;
+    last->before.size = last->after.size = 0;
+    print_columns(printer, &row, figures, (struct column_range){0, symbol}, &last->before);
+    begin_column(printer->format, symbol, &last->before);
+    print_columns(printer, &row, figures,
+                  (struct column_range){symbol + 1, printer->layout.column_count}, &last->after);
+}
+
+static void print_strays(const struct table_printer *printer, size_t first, size_t end,
+                         struct repeated_text *last, struct buffer *out)
+{
+    const struct stray_rows *strays = printer->table->strays;
+    for (size_t at = first; at < end; at++) {
+        if (at + ROWS_IN_A_PREFETCH < strays->order.count)
+            __builtin_prefetch(stray_row_at(strays, at + ROWS_IN_A_PREFETCH));
+        const struct stray_row *row = stray_row_at(strays, at);
+        if (row->thread != last->thread || stray_total_at(strays, at) != last->total) {
+            last->thread = row->thread;
+            last->total = stray_total_at(strays, at);
+            print_around_stray(printer, last);
+        }
+        size_t start = out->size;
+        last->label.size = 0;
+        show_stray(row->address, &last->label);
+        buffer_append_span(out, buffer_span(&last->before));
+        column_print_label(&printer->layout, &printer->layout.columns[printer->symbol_column],
+                           buffer_span(&last->label), last->label.size, out);
+        buffer_append_span(out, buffer_span(&last->after));
+        text_end_line(out, printer->format->style, start);
+    }
 }
 
 // The rows lie scattered in memory, and so do their ranks, their cells and the cells' text. Short
@@ -137,19 +200,26 @@ static struct error *print_piece(struct pipeline_steps *steps, unsigned worker,
 {
     struct table_printer *printer = CONTAINER_OF(steps, struct table_printer, steps);
     const struct piece *piece = &printer->pieces[item->slot];
-    SCOPED(figures_free) struct figures figures = {0};
-    for (size_t at = piece->first; at < piece->end; at++) {
-        if ((at - piece->first) % ROWS_IN_A_PREFETCH == 0)
-            prefetch_rows(printer, &printer->table->order.items[at],
-                          MINIMUM(piece->end - at, ROWS_IN_A_PREFETCH));
+    const struct table *table = printer->table;
+    SCOPED(repeated_text_free) struct repeated_text last = {.thread = PROFILE_NONE};
+    size_t stray = piece->first.strays;
+    for (size_t at = piece->first.rows; at < piece->end.rows; at++) {
+        if ((at - piece->first.rows) % ROWS_IN_A_PREFETCH == 0)
+            prefetch_rows(printer, &table->order.items[at],
+                          MINIMUM(piece->end.rows - at, ROWS_IN_A_PREFETCH));
         pipeline_may_emit(item);
-        uint32_t row = printer->table->order.items[at].index;
-        print_row(printer, row, &figures, &item->out);
-        if (histogram_path_count(&printer->table->histogram, row))
-            TRY(graph_write(printer->table, row, printer->format, &printer->trees.items[worker],
+        print_strays(printer, stray, table_strays_before(table, at), &last, &item->out);
+        stray = table_strays_before(table, at);
+        uint32_t row = table->order.items[at].index;
+        print_row(printer, row, &last, &item->out);
+        if (histogram_path_count(&table->histogram, row))
+            TRY(graph_write(table, row, printer->format, &printer->trees.items[worker],
                             &item->out));
     }
-    return buffer_check(&figures.text);
+    print_strays(printer, stray, piece->end.strays, &last, &item->out);
+    TRY_ALLOC(!last.figures.failed && !last.before.failed && !last.after.failed &&
+              !last.label.failed);
+    return NULL;
 }
 
 static struct error *write_piece(struct pipeline_steps *steps, const struct pipeline_item *item)
@@ -159,17 +229,22 @@ static struct error *write_piece(struct pipeline_steps *steps, const struct pipe
 }
 
 // The rows with graphs mostly come first, and past the last of them no row needs a look.
-static struct piece take_piece(const struct table *table, size_t first, size_t *paths_left)
+static struct piece take_piece(const struct table *table, struct line_place first,
+                               size_t *paths_left)
 {
-    struct piece piece = {first, MINIMUM(first + ROWS_IN_A_PIECE, table->order.count)};
+    struct line_place end = first;
     size_t paths = 0;
-    for (size_t at = first; at < piece.end && paths < *paths_left; at++) {
-        paths += histogram_path_count(&table->histogram, table->order.items[at].index);
-        if (paths >= PATHS_IN_A_PIECE)
-            piece.end = at + 1;
+    for (size_t room = ROWS_IN_A_PIECE; paths < PATHS_IN_A_PIECE; end.rows++, room--) {
+        size_t strays = MINIMUM(table_strays_before(table, end.rows) - end.strays, room);
+        end.strays += strays;
+        room -= strays;
+        if (!room || end.rows == table->order.count)
+            break;
+        if (paths < *paths_left)
+            paths += histogram_path_count(&table->histogram, table->order.items[end.rows].index);
     }
     *paths_left -= paths;
-    return piece;
+    return (struct piece){first, end};
 }
 
 static struct error *print_rows(struct table_printer *printer)
@@ -179,7 +254,9 @@ static struct error *print_rows(struct table_printer *printer)
     OWNED(pipeline) *pipeline = NULL;
     TRY(pipeline_create(pool, &printer->steps, PIECES_IN_FLIGHT, MOST_TEXT_IN_FLIGHT, &pipeline));
     size_t paths_left = printer->table->paths.paths.count;
-    for (size_t next = 0, slot = 0; next < printer->table->order.count;) {
+    size_t slot = 0;
+    for (struct line_place next = {0};
+         next.rows < printer->table->order.count || next.strays < printer->table->stray_count;) {
         TRY(pipeline_reserve(pipeline, &slot));
         printer->pieces[slot] = take_piece(printer->table, next, &paths_left);
         next = printer->pieces[slot].end;
@@ -199,6 +276,9 @@ struct error *table_write(const struct table *table, const struct cells *cells,
     while (printer.leading_figures < printer.layout.column_count &&
            key_is_sum(printer.layout.columns[printer.leading_figures].key))
         printer.leading_figures++;
+    while (table->strays &&
+           printer.layout.columns[printer.symbol_column].key != key_named("symbol"))
+        printer.symbol_column++;
     SCOPED(buffer_free) struct buffer titles = {0};
     if (!format->is_quiet)
         print_titles(&printer, &titles);

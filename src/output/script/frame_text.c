@@ -1,7 +1,6 @@
 #include "output/script/frame_text.h"
 
-#include <endian.h>
-
+#include "base/hex.h"
 #include "base/text.h"
 #include "output/common/stream.h"
 #include "output/script/fields.h"
@@ -9,21 +8,11 @@
 #define ADDRESS_WIDTH 16
 #define SHORT_LINE 32 // That of an unmapped address fits.
 
-typedef uint8_t eight_bytes __attribute__((vector_size(8)));
-typedef uint16_t eight_pairs __attribute__((vector_size(16)));
-typedef int8_t sixteen_digits __attribute__((vector_size(16)));
-
-// As text_hex(), which is too slow for every frame. It needs room for twice the width.
+// It needs room for twice the width.
 static ALWAYS_INLINE void write_address(uint8_t *room, uint64_t address)
 {
-    unsigned padding = (unsigned)__builtin_clzll(address | 1) / 4;
-    eight_pairs pairs =
-        __builtin_convertvector((eight_bytes)htobe64(address << 4 * padding), eight_pairs);
-    pairs = IS_BIG_ENDIAN ? pairs >> 4 << 8 | (pairs & 15) : pairs >> 4 | (pairs & 15) << 8;
-    sixteen_digits digits = (sixteen_digits)pairs;
-    digits += '0' + ((digits > 9) & ('a' - '0' - 10));
     memset(room, ' ', ADDRESS_WIDTH);
-    memcpy(room + padding, &digits, sizeof digits);
+    hex_write(room + ADDRESS_WIDTH - hex_length(address), address);
 }
 
 // The offset counts from the start of `function`, which differs from the symbol when inlined.
@@ -117,24 +106,33 @@ static __attribute__((noinline)) void put_new_line(struct buffer *out,
     memcpy(line->text, out->bytes + start, sizeof line->text);
 }
 
-// Without frame pointers most frames are of no code, and their lines differ only in the address.
-// Returns the first frame that it has left.
-static const struct frame *put_strays(struct buffer *out, const struct frame *frame,
-                                      const struct frame *end, const struct known_line *known)
+// Their lines differ only in the address.
+static void put_strays(struct buffer *out, const struct frame_style *style,
+                       struct line_cache *cache, struct span strays)
 {
+    struct known_line *known = &cache->stray_line;
+    if (known->fields != style->fields) {
+        size_t size = out->size;
+        put_line(out, style, &(struct frame){0});
+        if (out->failed)
+            return;
+        known->fields = style->fields;
+        known->length = (uint8_t)(out->size - size);
+        memcpy(known->text, out->bytes + size, known->length);
+        out->size = size;
+    }
     const size_t length = 1 + ADDRESS_WIDTH + known->length;
     uint8_t text[SHORT_LINE];
     memcpy(text, known->text, sizeof text);
-    uint8_t *room = buffer_reserve(out, (size_t)(end - frame) * length + SHORT_LINE);
+    uint8_t *room = buffer_reserve(out, strays.size / WORD * length + SHORT_LINE);
     if (UNLIKELY(!room))
-        return end;
-    for (; frame < end && !frame->binary; frame++, room += length) {
+        return;
+    for (size_t i = 0; i < strays.size / WORD; i++, room += length) {
         *room = '\t';
-        write_address(room + 1, frame->address);
+        write_address(room + 1, span_u64(strays, i));
         memcpy(room + 1 + ADDRESS_WIDTH, text, sizeof text);
     }
     out->size = (size_t)(room - out->bytes);
-    return frame;
 }
 
 void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
@@ -171,9 +169,9 @@ void stack_text(struct buffer *out, const struct frame_style *style, struct line
         if (length > SHORT_LINE)
             memcpy(room + SHORT_LINE, line->text + SHORT_LINE, sizeof line->text - SHORT_LINE);
         out->size = size + length;
-        if (!known.binary && length <= SHORT_LINE)
-            frame = put_strays(out, frame + 1, end, line) - 1;
     }
+    if (sample->strays.size)
+        put_strays(out, style, cache, sample->strays);
 }
 
 static void put_branch_end(struct buffer *out, const struct frame_style *style,

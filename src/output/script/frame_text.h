@@ -16,7 +16,7 @@ struct line_cache {
         uint32_t fields; // Never 0 in a line that is known.
         uint8_t length;
         uint8_t text[99]; // What is left of 128 bytes.
-    } lines[KNOWN_LINES];
+    } lines[KNOWN_LINES], stray_line;
 };
 
 struct frame_style {
@@ -27,7 +27,7 @@ struct frame_style {
 
 // "ADDRESS function+0x1f (binary)", and any source line on a line of its own. No closing newline.
 void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame);
-// An indented line for each frame of the sample's stack.
+// An indented line for each frame of the sample's stack, and for each of its strays.
 void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
                 const struct resolved_sample *sample);
 // The sample's branch stack, by address or by name as the fields say.

@@ -284,10 +284,11 @@ struct error *script_write(struct recording *recording, const struct script_opti
                                          header->events.count, options->complains_as_perf),
                       "%s", name));
     SCOPED(script_free)
-    struct script script = {.stream.sink = {.wants_inline = true, .sample = print_sample},
-                            .options = options,
-                            .recording = recording,
-                            .stream.to = to};
+    struct script script = {
+        .stream.sink = {.wants_inline = true, .takes_strays_apart = true, .sample = print_sample},
+        .options = options,
+        .recording = recording,
+        .stream.to = to};
     dump_init(&script.dump, header);
     uint32_t fields = 0;
     TRY(lay_out_events(&script, header, &fields));

@@ -127,9 +127,9 @@ static enum look show_row_cell(const struct exploration *exploration,
     const struct table *table = &exploration->table;
     const struct key *key = column->keyed->key;
     if (key_is_share(key))
-        return show_share(exploration, table_sum(table, row, key, 0), out);
+        return show_share(exploration, row_figure(table_figures(table, row), key, 0), out);
     if (key_is_sum(key)) {
-        text_unsigned(out, table_sum(table, row, key, 0), 0, ' ');
+        text_unsigned(out, row_figure(table_figures(table, row), key, 0), 0, ' ');
         return LOOK_PLAIN;
     }
     const struct ranking *ranking = column->keyed->ranking;

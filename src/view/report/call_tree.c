@@ -61,13 +61,14 @@ static struct error *sum_branches(struct call_tree *tree, uint32_t parent)
 }
 
 static void drop_light_branches(struct call_tree *tree, const struct call_node *node,
-                                struct call_threshold threshold)
+                                struct call_threshold threshold, uint32_t rare_label)
 {
     double least = threshold.share * (double)call_node_onward(node).weight;
     size_t kept = 0;
     VECTOR_FOR_EACH(branch, &tree->branches) {
         tree->branch_of_label.items[branch->label] = 0;
-        if (branch->total.weight >= threshold.weight && (double)branch->total.weight >= least)
+        if (branch->total.weight >= threshold.weight && (double)branch->total.weight >= least &&
+            branch->label != rare_label)
             tree->branches.items[kept++] = *branch;
     }
     tree->branches.count = kept;
@@ -107,7 +108,7 @@ struct error *call_tree_build(struct call_tree *tree, const struct row_paths *pa
     for (uint32_t parent = 0; parent < tree->nodes.count; parent++) {
         TRY(sum_branches(tree, parent));
         struct call_node *node = &tree->nodes.items[parent];
-        drop_light_branches(tree, node, threshold);
+        drop_light_branches(tree, node, threshold, paths->rare_label);
         TRY_ALLOC(sort_branches(tree->branches.items, tree->branches.count));
         share_out_paths(tree, node);
         node->first_child = (uint32_t)tree->nodes.count;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "view/memory_access.h"
 #include "view/names.h"
@@ -242,8 +243,14 @@ static void show_symbol(const struct labelling *how, uint32_t frame, struct buff
     if (how->is_verbose)
         show_whereabouts(how->profile, frame, out);
     buffer_text(out, mode_mark(function_of(how->profile, frame)->mode));
-    show_name(how, frame, 16, out);
+    show_name(how, frame, MOST_HEX_DIGITS, out);
     show_if_inlined(how, frame, out);
+}
+
+void show_stray(uint64_t address, struct buffer *out)
+{
+    buffer_text(out, mode_mark(PERF_RECORD_MISC_USER));
+    show_offset(address, MOST_HEX_DIGITS, out);
 }
 
 static const char *file_name_of(const struct profile *profile, uint32_t frame)

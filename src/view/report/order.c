@@ -64,9 +64,10 @@ static ALWAYS_INLINE uint64_t value_of(const struct table *table, uint32_t index
                                        const struct criterion *criterion)
 {
     const struct histogram_row *row = &table->histogram.rows.items[index];
-    return !criterion->key      ? row->longest_path
-           : criterion->ranking ? row_rank(row, criterion->key, criterion->ranking)
-                                : table_sum(table, index, criterion->key, criterion->member);
+    return !criterion->key ? row->longest_path
+           : criterion->ranking
+               ? row_rank(row, criterion->key, criterion->ranking)
+               : row_figure(table_figures(table, index), criterion->key, criterion->member);
 }
 
 // One criterion after another, since short loops let the cache misses overlap.

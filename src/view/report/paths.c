@@ -30,6 +30,8 @@ static struct error *choose_graphs(struct path_finder *finder, struct histogram 
         if (histogram_sums(histogram, index)->total < finder->request.least_total)
             continue;
         struct histogram_row *row = &histogram->rows.items[index];
+        if (row->frame == finder->request.rare_frame)
+            continue;
         uint32_t *graph = graphs_by_key_insert(
             &finder->graphs, histogram_key(finder->rows, row->thread, row->frame, row->detail),
             NULL);
@@ -140,7 +142,7 @@ struct error *row_paths_keep(struct histogram *histogram, struct path_request re
     const struct profile *profile = histogram->request.profile;
     struct entry_range range = profile_entries_of(profile, histogram->request.events[0]);
     size_t count = (size_t)(range.end - range.begin);
-    *ret = (struct row_paths){range.begin};
+    *ret = (struct row_paths){range.begin, .rare_label = request.rare_label};
     SCOPED(path_finder_free) struct path_finder finder = {&histogram->request, request, ret};
     TRY_ALLOC((finder.class_has_graph = calloc(profile->frames.count + 1, sizeof(bool))) &&
               vector_resize_unset(&ret->stacks, count) &&

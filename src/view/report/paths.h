@@ -20,6 +20,7 @@ struct row_paths {
     VECTOR(struct row_path) paths;
     VECTOR(size_t) path_ends;  // By graph.
     VECTOR(frame_list) labels; // What the stacks point into.
+    uint32_t rare_label;
 };
 
 struct path_request {
@@ -27,6 +28,8 @@ struct path_request {
     const uint32_t *frame_labels;
     // A wait without callers gets it in their place, so that a graph's branches add up.
     uint32_t no_stack_label;
+    // What stands for many that are each too light, or PROFILE_NONE: in a stack, and as a row.
+    uint32_t rare_label, rare_frame;
 };
 
 // Gives a graph to each row whose total is large enough, and keeps its paths as strings of labels.

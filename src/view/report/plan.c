@@ -322,6 +322,44 @@ static void settle_request(struct report_plan *plan, const struct report_options
         key_list_has(&plan->columns, "overhead_sys") || key_list_has(&plan->columns, "overhead_us");
 }
 
+// Whether the rows of strays that have no weight of their own would go by their totals, their
+// threads and their addresses, as in view/report/stray_rows.h.
+static bool orders_strays_plainly(const struct report_plan *plan)
+{
+    const struct key_list *criteria = &plan->criteria;
+    size_t symbol = key_list_find(criteria, key_named("symbol"));
+    for (size_t i = 0; i < criteria->count; i++) {
+        const struct key *key = criteria->items[i];
+        bool is_plain = key->source == KEY_OF_THREAD
+                            ? i < symbol
+                            : key_is_sum(key) || i == symbol || key == key_named("dso");
+        if (!is_plain)
+            return false;
+    }
+    return criteria->items[0]->source == KEY_TOTAL_SHARE;
+}
+
+static bool is_in_group(const struct event *event)
+{
+    return event->group_size > 1;
+}
+
+// The result is the same either way. It is worth the while only for the usual tables.
+static double find_rare_stray_share(const struct report_plan *plan,
+                                    const struct report_options *options,
+                                    struct recording_list recordings)
+{
+    const struct profile_request *request = &plan->request;
+    bool is_usual = recordings.count == 1 && request->stacks && request->unnamed_by_address &&
+                    !request->addresses && !request->lines && !request->accesses &&
+                    !plan->needs_trace_text && !options->is_hierarchy && !options->is_verbose &&
+                    !options->name_part && !options->hides_unnamed && !options->most_rows &&
+                    options->group != CHOICE_YES && plan->graph.form != GRAPH_FRACTAL &&
+                    !header_has_event(recording_header(recordings.items[0]), is_in_group) &&
+                    (!plan->children || orders_strays_plainly(plan));
+    return !is_usual ? 0 : plan->graph.form == GRAPH_NONE ? 1 : plan->graph.threshold / 100;
+}
+
 // perf has neither --wall nor a way to name an event on all kinds of core, so no script expects its
 // tables then.
 static bool asks_across_cores(struct recording_list recordings)
@@ -348,6 +386,7 @@ struct error *report_plan_settle(const struct report_options *options,
     hide_filtered_columns(ret, &recording_options(recordings.items[0])->filter);
     settle_graph(ret, options);
     settle_request(ret, options);
+    ret->request.rare_stray_share = find_rare_stray_share(ret, options, recordings);
     ret->request.parts_twins =
         !options->joins_cores && !ret->request.cores && !asks_across_cores(recordings);
     return NULL;

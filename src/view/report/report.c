@@ -217,6 +217,45 @@ static struct error *list_tables(struct report *report)
     return NULL;
 }
 
+// By all the keys of threads, in the order of the criteria.
+static struct error *rank_threads(const struct report *report, struct ranking *ret)
+{
+    const struct report_plan *plan = &report->plan;
+    TRY_ALLOC(vector_resize(&ret->ranks, report->profile.threads.count) &&
+              vector_resize(&ret->examples, 1));
+    for (size_t i = 0; i < plan->criteria.count; i++) {
+        const struct key *key = plan->criteria.items[i];
+        SCOPED(ranking_free) struct ranking finer = {0};
+        if (key->source == KEY_OF_THREAD)
+            TRY(ranking_refine(report->profile.pool, ret,
+                               &report->rankings[key_list_find(&plan->columns, key)], &finer));
+        if (!finer.ranks.count)
+            continue;
+        vector_move(&ret->ranks, &finer.ranks);
+        vector_move(&ret->examples, &finer.examples);
+    }
+    return NULL;
+}
+
+static struct error *take_rare_strays(struct report *report)
+{
+    struct profile *profile = &report->profile;
+    const struct report_plan *plan = &report->plan;
+    report->has_rare_strays = profile->rare_strays.runs.count;
+    if (report->has_rare_strays && plan->children && key_list_has(&plan->columns, "symbol")) {
+        SCOPED(ranking_free) struct ranking threads = {0};
+        TRY(rank_threads(report, &threads));
+        TRY_ALLOC(vector_resize(&report->stray_rows, profile->events.count));
+        struct stray_row_request request = {profile, &threads, plan->graph.form != GRAPH_NONE,
+                                            plan->graph.order == ORDER_CALLER};
+        TRY(stray_rows_sum(&request, report->stray_rows.items));
+    }
+    rare_strays_free(&profile->rare_strays);
+    VECTOR_FOR_EACH(rows, &report->stray_rows)
+        TRY(stray_rows_sort(profile->pool, rows));
+    return NULL;
+}
+
 struct error *report_make(struct recording_list recordings, const struct report_options *options,
                           struct report *ret)
 {
@@ -229,6 +268,7 @@ struct error *report_make(struct recording_list recordings, const struct report_
     show_symbols_if_several(ret);
     TRY(rank_keys(ret));
     TRY(report_classify(ret, ret->plan.columns.count, &ret->classes));
+    TRY(take_rare_strays(ret));
     if (options->hides_unnamed)
         drop_unnamed_samples(ret);
     if (options->name_part || options->hides_unnamed)
@@ -243,6 +283,9 @@ void report_free(struct report *report)
         ranking_free(&report->rankings[i]);
     ranking_free(&report->own_node_labels);
     item_classes_free(&report->classes);
+    VECTOR_FOR_EACH(rows, &report->stray_rows)
+        stray_rows_free(rows);
+    vector_free(&report->stray_rows);
     free(MOVE(report->function_is_hidden));
     thread_counts_free(&report->thread_counts);
     vector_free(&report->tables);

@@ -4,6 +4,7 @@
 
 #include "view/report/plan.h"
 #include "view/report/ranking.h"
+#include "view/report/stray_rows.h"
 #include "view/report/thread_counts.h"
 
 // The events of one table, as indexes in the profile. The first sorts the rows and has the graphs.
@@ -29,8 +30,10 @@ struct report {
     const struct ranking *node_labels;
     struct ranking own_node_labels;
     struct item_classes classes;
-    bool *function_is_hidden;           // By `name_part` and `hides_unnamed`, or NULL.
-    struct thread_counts thread_counts; // If the options ask for them.
+    bool has_rare_strays;
+    VECTOR(struct stray_rows) stray_rows; // By event, if rare strays have rows.
+    bool *function_is_hidden;             // By `name_part` and `hides_unnamed`, or NULL.
+    struct thread_counts thread_counts;   // If the options ask for them.
     VECTOR(struct event_set) tables;
     VECTOR(uint32_t) shown_events; // What those point into.
 };

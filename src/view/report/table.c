@@ -70,8 +70,7 @@ static struct call_threshold find_threshold(const struct graph_options *graph, u
     double share = graph->threshold / 100;
     if (graph->form == GRAPH_FRACTAL)
         return (struct call_threshold){.share = share};
-    double least = (double)whole * share;
-    return (struct call_threshold){least < (double)whole ? (uint64_t)least : whole};
+    return (struct call_threshold){share_of_weight(whole, share)};
 }
 
 static uint32_t no_stack_label(const struct report *report)
@@ -88,8 +87,15 @@ static struct error *prepare_graphs(struct table *table)
     if (!table->has_graphs)
         return NULL;
     table->threshold = find_threshold(&report->plan.graph, table_whole(table, 0));
-    struct path_request request = {table->threshold.weight, report->node_labels->ranks.items,
-                                   no_stack_label(report)};
+    const struct rare_strays *strays = &report->profile.rare_strays;
+    const uint32_t *labels = report->node_labels->ranks.items;
+    struct path_request request = {
+        .least_total = table->threshold.weight,
+        .frame_labels = labels,
+        .no_stack_label = no_stack_label(report),
+        .rare_label = report->has_rare_strays ? labels[strays->frame] : PROFILE_NONE,
+        .rare_frame = report->stray_rows.items ? strays->frame : PROFILE_NONE,
+    };
     return row_paths_keep(&table->histogram, request, &table->paths);
 }
 
@@ -117,7 +123,8 @@ struct error *table_make(const struct report *report, struct event_set events, s
 {
     TRY(sum_rows(report, events, &report->classes, ret));
     TRY(prepare_graphs(ret));
-    return order_rows(ret);
+    TRY(order_rows(ret));
+    return report->stray_rows.items ? table_add_strays(ret) : NULL;
 }
 
 struct error *table_make_coarse(const struct report *report, struct event_set events,
@@ -132,6 +139,7 @@ void table_free(struct table *table)
     histogram_free(&table->histogram);
     row_paths_free(&table->paths);
     vector_free(&table->order);
+    vector_free(&table->strays_before);
 }
 
 void table_show_node(const struct table *table, const struct call_node *node, struct buffer *out)

@@ -24,6 +24,10 @@ struct table {
     size_t column_count;
     bool has_graphs;
     struct call_threshold threshold; // Of the graphs.
+    // The rows of rare strays go between those of `order`. NULL and 0 if there are none.
+    const struct stray_rows *strays;
+    size_t stray_count;             // That are shown.
+    VECTOR(uint32_t) strays_before; // By place in `order`.
 };
 
 // Borrows the report. Free `ret` after an error too.
@@ -39,6 +43,15 @@ void table_free(struct table *table);
 void table_list_columns(struct table *table);
 MUST_USE struct error *table_sort(struct table *table, const struct key *first);
 
+// The last step of table_make(), if the report has rows of strays.
+MUST_USE struct error *table_add_strays(struct table *table);
+
+// How many rows of strays come before a place in `order`, which may be its end.
+static ALWAYS_INLINE size_t table_strays_before(const struct table *table, size_t at)
+{
+    return at < table->strays_before.count ? table->strays_before.items[at] : table->stray_count;
+}
+
 // The rank of a row's value in a key that is no sum.
 static ALWAYS_INLINE uint32_t row_rank(const struct histogram_row *row, const struct key *key,
                                        const struct ranking *ranking)
@@ -49,15 +62,28 @@ static ALWAYS_INLINE uint32_t row_rank(const struct histogram_row *row, const st
     return ranking->ranks.items[item];
 }
 
-// A row's figure in a key that is a sum. `member` is an index in the table's events.
-static ALWAYS_INLINE uint64_t table_sum(const struct table *table, uint32_t row,
-                                        const struct key *key, size_t member)
+// A row's sums, for each member of its table.
+struct row_figures {
+    const struct row_sums *sums;
+    const struct mode_sums *modes; // NULL if they are all 0.
+};
+
+static ALWAYS_INLINE struct row_figures table_figures(const struct table *table, uint32_t row)
+{
+    const struct mode_sums *modes = table->histogram.modes.items;
+    return (struct row_figures){histogram_sums(&table->histogram, row),
+                                modes ? &modes[row * table->events.count] : NULL};
+}
+
+// The one that a key shows. `member` is an index in the table's events.
+static ALWAYS_INLINE uint64_t row_figure(struct row_figures figures, const struct key *key,
+                                         size_t member)
 {
     if (UNLIKELY(key->source == KEY_KERNEL_SHARE || key->source == KEY_USER_SHARE)) {
-        struct mode_sums modes = table->histogram.modes.items[row * table->events.count + member];
+        struct mode_sums modes = figures.modes ? figures.modes[member] : (struct mode_sums){0};
         return key->source == KEY_KERNEL_SHARE ? modes.kernel : modes.user;
     }
-    const struct row_sums *sums = &histogram_sums(&table->histogram, row)[member];
+    const struct row_sums *sums = &figures.sums[member];
     return key->source == KEY_TOTAL_SHARE ? sums->total
            : key->source == KEY_SAMPLES   ? sums->samples
                                           : sums->weight;

@@ -1,0 +1,29 @@
+// Hexadecimal digits without a loop, for outputs that have an address on every line.
+#pragma once
+
+#include <endian.h>
+#include <string.h>
+
+#include "base/compiler.h"
+
+#define MOST_HEX_DIGITS 16
+
+typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+typedef uint16_t eight_pairs __attribute__((vector_size(16)));
+typedef int8_t sixteen_digits __attribute__((vector_size(16)));
+
+static ALWAYS_INLINE size_t hex_length(uint64_t value)
+{
+    return MOST_HEX_DIGITS - (size_t)__builtin_clzll(value | 1) / 4;
+}
+
+// In lower case. It overwrites MOST_HEX_DIGITS bytes, however few the value needs.
+static ALWAYS_INLINE void hex_write(uint8_t *room, uint64_t value)
+{
+    uint64_t leading = value << 4 * (MOST_HEX_DIGITS - hex_length(value));
+    eight_pairs pairs = __builtin_convertvector((eight_bytes)htobe64(leading), eight_pairs);
+    pairs = IS_BIG_ENDIAN ? pairs >> 4 << 8 | (pairs & 15) : pairs >> 4 | (pairs & 15) << 8;
+    sixteen_digits digits = (sixteen_digits)pairs;
+    digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+    memcpy(room, &digits, sizeof digits);
+}

@@ -22,8 +22,8 @@ static ALWAYS_INLINE void hex_write(uint8_t *room, uint64_t value)
 {
     uint64_t leading = value << 4 * (MOST_HEX_DIGITS - hex_length(value));
     eight_pairs pairs = __builtin_convertvector((eight_bytes)htobe64(leading), eight_pairs);
-    pairs = IS_BIG_ENDIAN ? pairs >> 4 << 8 | (pairs & 15) : pairs >> 4 | (pairs & 15) << 8;
-    sixteen_digits digits = (sixteen_digits)pairs;
-    digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+    sixteen_digits digits =
+        15 & (sixteen_digits)(IS_BIG_ENDIAN ? (pairs >> 4 << 8) | pairs : pairs >> 4 | pairs << 8);
+    digits = (digits | '0') + ((digits > 9) & ('a' - '0' - 10));
     memcpy(room, &digits, sizeof digits);
 }

@@ -31,3 +31,8 @@ void pages_populate(uint8_t *bytes, size_t size)
     if (size >= LEAST_TO_POPULATE)
         advise(bytes, size, MADV_POPULATE_WRITE);
 }
+
+void pages_release_free(void)
+{
+    malloc_trim(0);
+}

@@ -7,3 +7,5 @@
 void pages_prefer_huge(void *block);
 // Has the kernel provide all the pages at once, in place of a fault for each.
 void pages_populate(uint8_t *bytes, size_t size);
+// Gives the heap's free pages back, before tables that are too large to use them.
+void pages_release_free(void);

@@ -3,29 +3,23 @@
 #include "base/hex.h"
 
 #define USUAL_WIDTH MOST_HEX_DIGITS
-#define DIGIT_PAIRS(tens)                                                                          \
-    tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+#define EIGHT_DIGITS 100000000
+#define EIGHT_ZEROS UINT64_C(0x3030303030303030)
 
-// Writes backwards from `end`, and returns the first digit.
-static char *decimal_digits(char *end, uint64_t value)
+// Of a value below EIGHT_DIGITS, one in each byte, the leading one lowest. It halves all the parts
+// at once, by multiplications that stand for divisions.
+static ALWAYS_INLINE uint64_t eight_digits(uint64_t value)
 {
-    static const char pairs[] =
-        DIGIT_PAIRS("0") DIGIT_PAIRS("1") DIGIT_PAIRS("2") DIGIT_PAIRS("3") DIGIT_PAIRS("4")
-            DIGIT_PAIRS("5") DIGIT_PAIRS("6") DIGIT_PAIRS("7") DIGIT_PAIRS("8") DIGIT_PAIRS("9");
-    for (; value >= 100; value /= 100)
-        memcpy(end -= 2, &pairs[value % 100 * 2], 2);
-    *--end = pairs[value * 2 + 1];
-    if (value >= 10)
-        *--end = pairs[value * 2];
-    return end;
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - 10 * tens) << 8;
 }
 
-static size_t decimal_length(uint64_t value)
+static ALWAYS_INLINE void write_digits(uint8_t *room, uint64_t digits)
 {
-    size_t length = 1;
-    for (; value >= 10000; value /= 10000)
-        length += 4;
-    return length + (value >= 10) + (value >= 100) + (value >= 1000);
+    memcpy(room, &(uint64_t){htole64(digits + EIGHT_ZEROS)}, sizeof digits);
 }
 
 // Pads a field by one store of a fixed size: calls of memset() and memcpy() would take longer than
@@ -45,9 +39,18 @@ static ALWAYS_INLINE uint8_t *add_field(struct buffer *out, size_t size, char pa
 
 void text_unsigned(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
-    uint8_t *end = add_field(out, MAXIMUM(decimal_length(value), width), pad);
+    if (UNLIKELY(value >= EIGHT_DIGITS)) {
+        text_unsigned(out, value / EIGHT_DIGITS, width - MINIMUM(width, 8), pad);
+        uint8_t *end = add_field(out, 8, pad);
+        if (end)
+            write_digits(end - 8, eight_digits(value % EIGHT_DIGITS));
+        return;
+    }
+    uint64_t digits = eight_digits(value);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    uint8_t *end = add_field(out, MAXIMUM(8 - zeros, width), pad);
     if (end)
-        decimal_digits((char *)end, value);
+        write_digits(end - (8 - zeros), digits >> 8 * zeros);
 }
 
 void text_signed(struct buffer *out, int64_t value, unsigned width)
@@ -56,9 +59,12 @@ void text_signed(struct buffer *out, int64_t value, unsigned width)
         text_unsigned(out, (uint64_t)value, width, ' ');
         return;
     }
-    uint8_t *end = add_field(out, MAXIMUM(decimal_length(-(uint64_t)value) + 1, width), ' ');
-    if (end)
-        decimal_digits((char *)end, -(uint64_t)value)[-1] = '-';
+    unsigned length = 1;
+    for (int64_t rest = value; rest; rest /= 10)
+        length++;
+    buffer_fill(out, ' ', width - MINIMUM(length, width));
+    buffer_char(out, '-');
+    text_unsigned(out, -(uint64_t)value, 0, ' ');
 }
 
 void text_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
@@ -68,15 +74,23 @@ void text_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
         hex_write(end - hex_length(value), value);
 }
 
-void text_seconds(struct buffer *out, uint64_t time, unsigned width, bool shows_nanoseconds)
+void text_fraction(struct buffer *out, uint64_t time, bool shows_nanoseconds)
 {
     uint64_t fraction = time % NANOSECONDS_PER_SECOND;
+    if (shows_nanoseconds) {
+        text_unsigned(out, fraction, 9, '0');
+        return;
+    }
+    uint8_t *end = add_field(out, 6, '0');
+    if (end)
+        write_digits(end - 6, eight_digits(fraction / 1000) >> 16);
+}
+
+void text_seconds(struct buffer *out, uint64_t time, unsigned width, bool shows_nanoseconds)
+{
     text_unsigned(out, time / NANOSECONDS_PER_SECOND, width, ' ');
     buffer_char(out, '.');
-    if (shows_nanoseconds)
-        text_unsigned(out, fraction, 9, '0');
-    else
-        text_unsigned(out, fraction / 1000, 6, '0');
+    text_fraction(out, time, shows_nanoseconds);
 }
 
 size_t utf8_length(const uint8_t *bytes, size_t left)

@@ -10,6 +10,8 @@ void text_signed(struct buffer *out, int64_t value, unsigned width);
 void text_hex(struct buffer *out, uint64_t value, unsigned width, char pad);
 // Nanoseconds as seconds, whose whole part takes `width`, with six decimals or all nine.
 void text_seconds(struct buffer *out, uint64_t time, unsigned width, bool shows_nanoseconds);
+// Those decimals alone.
+void text_fraction(struct buffer *out, uint64_t time, bool shows_nanoseconds);
 
 // The length of the well-formed UTF-8 character at `bytes`, or 0. `left` is at least 1.
 size_t utf8_length(const uint8_t *bytes, size_t left);

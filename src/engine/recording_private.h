@@ -10,6 +10,12 @@
 
 #define PRELOADED_BINARIES 1024
 
+enum preloading {
+    PRELOADING_UNCLAIMED,
+    PRELOADING_BEGUN,
+    PRELOADING_DONE,
+};
+
 struct recording {
     const struct input_options *options;
     struct notifier *notifier;
@@ -21,7 +27,8 @@ struct recording {
     struct timeline *timeline;
     const struct architecture *architecture; // NULL unless a run unwinds.
     struct kernel_loader kernel_loader;
-    atomic_bool is_preloaded[PRELOADED_BINARIES]; // By id: see engine/worker/preloading.h.
+    _Atomic(enum preloading)
+        preloading[PRELOADED_BINARIES]; // By id: see engine/worker/preloading.h.
     struct filter filter;
     struct recording_totals totals;
 

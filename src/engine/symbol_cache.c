@@ -17,15 +17,16 @@ void symbol_cache_free(struct symbol_cache *cache)
     free(cache->sources);
 }
 
-const struct symbol *symbol_block_learn(const struct symbol_cache *cache,
-                                        struct symbol_block *block, struct binary *binary,
-                                        uint64_t offset, uint64_t time)
+const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
+                                        struct binary *binary, uint64_t offset, uint64_t time)
 {
     struct offset_range same = {offset, offset + 1};
     bool is_jit = binary->kind == BINARY_JIT;
     if (is_jit && cache->skips_jit)
         return NULL;
     const struct symbol *symbol = binary_find_symbol_around(binary, offset, time, &same);
+    if (symbol && symbol->is_first)
+        cache->has_first_function[HASH_POINTER(symbol) % FIRST_FUNCTION_SLOTS] = true;
     // What an address of JIT code is called depends on the time.
     if (is_jit || same.end <= offset)
         return symbol;

@@ -6,6 +6,7 @@
 
 #include <endian.h>
 
+#include "base/containers/hash.h"
 #include "symbols/binary.h"
 
 #define SYMBOL_BLOCK_SIZE 512
@@ -15,6 +16,7 @@
 #define FEW_SYMBOL_BLOCK_BITS 10
 #define SOURCE_BITS 15
 #define PLACELESS_SLOTS 256
+#define FIRST_FUNCTION_SLOTS 256
 
 typedef uint16_t stretch_numbers
     __attribute__((vector_size(STRETCHES_PER_BLOCK * sizeof(uint16_t))));
@@ -48,15 +50,15 @@ struct symbol_cache {
     struct symbol_block *blocks;
     struct known_source *sources;
     uint32_t placeless[PLACELESS_SLOTS]; // The keys of binaries that have no debug information.
+    bool has_first_function[FIRST_FUNCTION_SLOTS]; // By the hash of a symbol that was found.
 };
 
 // Set the first three members, and zero the rest. All zeros may be freed too.
 MUST_USE struct error *symbol_cache_init(struct symbol_cache *cache);
 void symbol_cache_free(struct symbol_cache *cache);
 
-const struct symbol *symbol_block_learn(const struct symbol_cache *cache,
-                                        struct symbol_block *block, struct binary *binary,
-                                        uint64_t offset, uint64_t time);
+const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
+                                        struct binary *binary, uint64_t offset, uint64_t time);
 void symbol_cache_learn_source(struct symbol_cache *cache, struct known_source *slot,
                                struct binary *binary, uint64_t offset, uint64_t time);
 
@@ -73,6 +75,14 @@ static ALWAYS_INLINE bool symbol_cache_is_enough(const struct symbol_cache *cach
 {
     return cache->detail == SOURCE_NONE ||
            cache->placeless[key_of_binary(binary) % PLACELESS_SLOTS] == key_of_binary(binary);
+}
+
+// For a symbol that the cache has given. It spares most a look, which would be a cache miss.
+static ALWAYS_INLINE bool symbol_cache_is_first(const struct symbol_cache *cache,
+                                                const struct symbol *symbol)
+{
+    return cache->has_first_function[HASH_POINTER(symbol) % FIRST_FUNCTION_SLOTS] &&
+           symbol->is_first;
 }
 
 // It does not touch the binary, which for a prefetch may be gone.

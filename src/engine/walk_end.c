@@ -14,7 +14,9 @@ static enum stack_end judge_frames(const struct resolved_sample *sample)
     size_t mapped_depth = sample->resolver->mapped_depth;
     size_t addresses = sample->depth - mapped_depth;
     for (const struct frame *frame = sample->stack + mapped_depth; frame-- > sample->stack;) {
-        if (frame->symbol && frame->mode != PERF_RECORD_MISC_KERNEL && frame->symbol->is_first)
+        if (frame->symbol && frame->mode != PERF_RECORD_MISC_KERNEL &&
+            (frame->is_inlined ? frame->symbol->is_first
+                               : symbol_cache_is_first(&sample->resolver->names, frame->symbol)))
             return STACK_END_COMPLETE;
         addresses += !frame->is_inlined;
     }

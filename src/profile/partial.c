@@ -123,13 +123,12 @@ static bool run_holds(const struct stray_run *run, const struct partial_entry *e
 }
 
 // Gives the run's node.
-static uint32_t count_stray_run(struct partial *partial, const struct partial_entry *entry,
-                                struct span strays, uint32_t inner_depth)
+static uint32_t count_stray_run(struct partial *partial, const struct pending_sample *sample,
+                                struct span strays)
 {
-    uint64_t hash =
-        hash_pair(hash_bytes(strays.bytes, strays.size), pack_halves(entry->event, entry->thread));
+    const struct partial_entry *entry = &sample->entry;
     uint32_t found =
-        index_set_intern(&partial->run_set, &partial->stray_runs, hash, other,
+        index_set_intern(&partial->run_set, &partial->stray_runs, sample->run_hash, other,
                          run_holds(&partial->stray_runs.items[other], entry, strays),
                          (struct stray_run){.event = entry->event, .thread = entry->thread});
     if (found == PROFILE_NONE)
@@ -146,7 +145,7 @@ static uint32_t count_stray_run(struct partial *partial, const struct partial_en
         run->count = (uint16_t)(strays.size / WORD);
     }
     run->weight += entry->weight;
-    run->inner_depth = (uint16_t)MAXIMUM(run->inner_depth, inner_depth);
+    run->inner_depth = (uint16_t)MAXIMUM(run->inner_depth, sample->depth);
     return run->node;
 }
 
@@ -209,6 +208,28 @@ static bool look_up_frames(struct partial *partial)
     return true;
 }
 
+static bool look_up_runs(struct partial *partial)
+{
+    struct pending_sample *end = partial->pending + partial->pending_count;
+    if (partial->stray_runs.count) {
+        for (const struct pending_sample *sample = partial->pending; sample < end; sample++)
+            __builtin_prefetch(index_set_start(&partial->run_set, sample->run_hash));
+        for (const struct pending_sample *sample = partial->pending; sample < end; sample++)
+            __builtin_prefetch(
+                &partial->stray_runs
+                     .items[index_set_start(&partial->run_set, sample->run_hash)->index]);
+    }
+    struct span run = {partial->pending_runs.bytes};
+    for (struct pending_sample *sample = partial->pending; sample < end; sample++) {
+        run = (struct span){run.bytes + run.size, sample->run_size};
+        if (run.size &&
+            (sample->entry.stack = count_stray_run(partial, sample, run)) == PROFILE_NONE)
+            return false;
+    }
+    partial->pending_runs.size = 0;
+    return true;
+}
+
 static bool look_up_stacks(struct partial *partial)
 {
     const struct pending_frame *frame = partial->pending_frames.items;
@@ -246,7 +267,8 @@ static bool list_sample(struct partial *partial, const struct partial_entry *ent
 
 static struct error *count_pending(struct partial *partial)
 {
-    TRY_ALLOC(look_up_frames(partial) && look_up_stacks(partial));
+    TRY_ALLOC((!partial->pending_runs.size || look_up_runs(partial)) && look_up_frames(partial) &&
+              look_up_stacks(partial));
     for (size_t i = 0; i < partial->pending_count; i++)
         TRY_ALLOC(UNLIKELY(partial->request->lists_samples)
                       ? list_sample(partial, &partial->pending[i].entry)
@@ -283,21 +305,24 @@ static uint32_t queue_stack(struct partial *partial, const struct frame *stack, 
     return shared;
 }
 
-static ALWAYS_INLINE bool find_strays(struct partial *partial, const struct resolved_sample *sample,
-                                      struct partial_entry *entry)
+// Only stacks that are known to end alike can share frames.
+static ALWAYS_INLINE bool queue_strays(struct partial *partial, struct span strays,
+                                       struct pending_sample *pending)
 {
-    if (sample->strays.size) {
-        entry->stack =
-            partial->request->unnamed_by_address
-                ? count_stray_run(partial, entry, sample->strays, (uint32_t)sample->depth)
-                : partial_stray_stack(partial, sample->strays.size / WORD);
-        if (entry->stack == PROFILE_NONE)
-            return false;
+    struct partial_entry *entry = &pending->entry;
+    if (strays.size && partial->request->unnamed_by_address) {
+        pending->run_size = (uint32_t)strays.size;
+        pending->run_hash = (uint32_t)hash_pair(hash_bytes(strays.bytes, strays.size),
+                                                pack_halves(entry->event, entry->thread));
+        buffer_append_span(&partial->pending_runs, strays);
+        partial->last_frames.count = 0;
+        partial->last_stray_size = strays.size;
+        return !partial->pending_runs.failed;
     }
-    // Only stacks that end alike can share frames.
-    partial->last_frames.count *= entry->stack == partial->last_strays;
-    partial->last_strays = entry->stack;
-    return true;
+    partial->last_frames.count *= strays.size == partial->last_stray_size;
+    partial->last_stray_size = strays.size;
+    return !strays.size ||
+           (entry->stack = partial_stray_stack(partial, strays.size / WORD)) != PROFILE_NONE;
 }
 
 // What a sample, or one of its branches, adds to the profile.
@@ -338,7 +363,7 @@ static ALWAYS_INLINE struct error *queue_sample(struct partial *partial,
     if (depth) {
         TRY_ALLOC(vector_reserve(&partial->last_frames, depth) &&
                   vector_reserve(&partial->last_nodes, depth) &&
-                  find_strays(partial, sample, &pending->entry));
+                  queue_strays(partial, sample->strays, pending));
         pending->shared_depth = queue_stack(partial, sample->stack, depth);
         pending->has_own_place = !frame_keys_equal(&place, &partial->last_frames.items[depth - 1]);
     }
@@ -518,6 +543,7 @@ static void free_lookups(struct partial *partial)
     vector_free(&partial->last_frames);
     vector_free(&partial->last_nodes);
     vector_free(&partial->pending_frames);
+    buffer_free(&partial->pending_runs);
 }
 
 struct error *partial_finish(struct partial *partial)

@@ -75,6 +75,7 @@ struct pending_frame {
 struct pending_sample {
     struct partial_entry entry;
     uint32_t shared_depth, depth;
+    uint32_t run_size, run_hash; // Of its run of strays, if that is pending too.
     bool has_own_place;
 };
 
@@ -102,10 +103,12 @@ struct partial {
     struct index_set frame_set, node_set, thread_set, detail_set, entry_set, run_set;
     VECTOR(uint32_t) stray_stacks; // By their depth less 1.
     struct buffer description;
-    uint32_t last_thread, last_strays;
+    uint32_t last_thread;
+    size_t last_stray_size;
     VECTOR(struct frame_key) last_frames; // Of the last stack that was queued, outermost first.
     VECTOR(uint32_t) last_nodes;          // Of the last that was looked up.
     VECTOR(struct pending_frame) pending_frames;
+    struct buffer pending_runs;
     struct pending_sample pending[MOST_PENDING];
     size_t pending_count;
 } __attribute__((aligned(CACHE_LINE)));

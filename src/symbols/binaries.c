@@ -17,6 +17,7 @@
 #define WARM_NANOSECONDS (60 * NANOSECONDS_PER_SECOND)
 #define RETIREMENT_NANOSECONDS (NANOSECONDS_PER_SECOND / 4)
 #define REUSE_COUNTERS 65536
+#define MOST_NAMED_FILES 256
 
 // What the recording says of a path, whichever mappings name it.
 struct path_facts {
@@ -38,6 +39,8 @@ struct binaries {
     struct jit_processes processes;
     char *recorded_vmlinux;
     bool has_jit_notes, has_told_of_bad_note;
+    _Atomic(struct binary *) named_files[MOST_NAMED_FILES];
+    size_t named_file_count;
     uint64_t retired_at;
     // While recording: how often a file that is named by its inode has been replaced, by a hash of
     // that and its path. Files that share a counter are at worst told apart without need.
@@ -474,10 +477,14 @@ static struct error *take_names(struct binaries *binaries, struct span payload)
     atomic_store(&binaries->origin->has_names_notes, true);
     struct recorded_facts *facts = &identity_of(binary)->facts;
     LOCK_SCOPE(&identity_of(binary)->facts_lock);
+    bool had_names = facts->has_names;
     facts->has_names |= note.subject.is_stripped || cursor_left(&note.ranges);
     facts->is_stripped = note.subject.is_stripped;
     facts->file_size = note.subject.file_size;
     facts->checksum = note.subject.checksum;
+    if (facts->has_names && !had_names && binary->kind == BINARY_FILE &&
+        binaries->named_file_count < MOST_NAMED_FILES)
+        binaries->named_files[binaries->named_file_count++] = binary;
     return stored_source_add_note(parts_of(binary)->stored, &note);
 }
 
@@ -524,6 +531,11 @@ struct error *binaries_take_record(struct binaries *binaries, const struct recor
 bool binaries_may_get_late_names(const struct binaries *binaries)
 {
     return binaries->has_jit_notes;
+}
+
+struct binary *binaries_named_file(const struct binaries *binaries, size_t index)
+{
+    return index < MOST_NAMED_FILES ? binaries->named_files[index] : NULL;
 }
 
 struct error *binaries_check(struct binaries *binaries)

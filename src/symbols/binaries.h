@@ -60,6 +60,10 @@ MUST_USE struct error *binaries_take_record(struct binaries *binaries, const str
 // Whether those records have begun to name JIT code, whose names may come after its samples.
 bool binaries_may_get_late_names(const struct binaries *binaries);
 
+// The first few files of which the recording stores names, so that it has samples in them, in the
+// order of their notes. NULL past the last so far. Any thread may call it, unless recording.
+struct binary *binaries_named_file(const struct binaries *binaries, size_t index);
+
 // Lookups cannot fail, so a lack of memory or of descriptors in one is reported here, afterwards.
 // Any thread may call it.
 MUST_USE struct error *binaries_check(struct binaries *binaries);

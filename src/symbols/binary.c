@@ -205,6 +205,12 @@ bool binary_has_places(struct binary *binary)
     return file && object_file_has_places(file);
 }
 
+void binary_preload_places(struct binary *binary)
+{
+    if (parts_of(binary)->file)
+        file_source_preload_places(parts_of(binary)->file);
+}
+
 struct elf_image *binary_image(struct binary *binary)
 {
     struct object_file *file = binary_object_file(binary);

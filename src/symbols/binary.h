@@ -100,6 +100,8 @@ const struct source_place *binary_find_inlined(struct binary *binary, uint64_t o
 
 // Of the kernel: loads now what the first lookup would, for a thread that has nothing better to do.
 void binary_preload(struct binary *binary);
+// The same for a file's debug information. What is wrong with the file is told only at a lookup.
+void binary_preload_places(struct binary *binary);
 
 struct elf_image;
 struct object_file;

@@ -41,19 +41,23 @@ size_t length_without_clone_suffix(const char *name)
     return length;
 }
 
+static bool is_plain_letter(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
 static bool is_word_character(char character)
 {
-    return isalnum((unsigned char)character) || character == '_' || character == '$' ||
-           (character & 0x80);
+    return is_plain_letter(character) || character == '$' || (character & 0x80);
 }
 
 // Of `operator` and its signs, or 0 if no operator begins at `at`.
-static size_t operator_length(const char *start, const char *at)
+static inline size_t operator_length(const char *start, const char *at)
 {
     static const char *const signs[] = {"()", "<=>", "<<=", ">>=", "->*", "<<",
                                         ">>", "<=",  ">=",  "->",  "<",   ">"};
-    if (*at != 'o' || !starts_with(at, OPERATOR) || is_word_character(at[strlen(OPERATOR)]) ||
-        (at > start && is_word_character(at[-1])))
+    if (*at != 'o' || at[1] != 'p' || !starts_with(at, OPERATOR) ||
+        is_word_character(at[strlen(OPERATOR)]) || (at > start && is_word_character(at[-1])))
         return 0;
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         if (starts_with(at + strlen(OPERATOR), signs[i]))
@@ -62,12 +66,24 @@ static size_t operator_length(const char *start, const char *at)
     return strlen(OPERATOR);
 }
 
+// Lists of template arguments are most of a long name.
+static ALWAYS_INLINE bool may_matter_in_list(const char *at)
+{
+    static const bool is_sign[256] = {
+        ['<'] = true, ['>'] = true, ['('] = true, [')'] = true, ['-'] = true};
+    return is_sign[(uint8_t)*at] | (*at == 'o' && at[1] == 'p');
+}
+
 // Past the bracket that closes the list in which `at` lies, or NULL. In parentheses, an angle
 // bracket may be a comparison.
 static const char *end_of_list(const struct shortener *text, const char *at, char opening)
 {
     unsigned angles = opening == '<';
     for (unsigned parentheses = opening == '('; at < text->end;) {
+        if (LIKELY(!may_matter_in_list(at))) {
+            at++;
+            continue;
+        }
         size_t skipped = starts_with(at, "->") ? 2 : operator_length(text->start, at);
         if (skipped) {
             at += skipped;
@@ -170,7 +186,9 @@ static void shorten(struct shortener *text)
     const char *type_end = enter_qualified_type(text);
     for (bool follows_lambda = false; text->at < text->end;) {
         size_t length = operator_length(text->start, text->at);
-        if (type_end && (starts_with(text->at, " as ") || text->at + 1 == type_end)) {
+        if (!length && !type_end && *text->at != 'd' && is_plain_letter(*text->at)) {
+            copy(text, 1);
+        } else if (type_end && (starts_with(text->at, " as ") || text->at + 1 == type_end)) {
             text->at = MOVE(type_end);
         } else if (starts_with(text->at, "[abi:")) {
             text->at += strcspn(text->at, "]");

@@ -27,19 +27,23 @@ static inline char *take_line(char **at, char *end)
 // Reads a hexadecimal number, with or without "0x", and the blanks that must follow it.
 static inline MUST_USE bool take_hex(char **text, uint64_t *ret)
 {
+    // A branch between digits and letters could not be predicted.
+    static const uint8_t values[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
     char *start = *text;
     if (start[0] == '0' && (start[1] | 0x20) == 'x')
         start += 2;
     char *at = start;
     uint64_t value = 0;
     for (;; at++) {
-        unsigned digit = (unsigned char)*at - '0';
-        unsigned letter = ((unsigned char)*at | 0x20) - 'a';
-        if (digit > 9 && letter > 5)
+        unsigned digit_plus_1 = values[(uint8_t)*at];
+        if (!digit_plus_1)
             break;
         if (value >> 60)
             return false;
-        value = value << 4 | (digit <= 9 ? digit : letter + 10);
+        value = value << 4 | (digit_plus_1 - 1);
     }
     *ret = value;
     *text = skip_blanks(at);

@@ -2,10 +2,11 @@
 
 #include "base/containers/sort.h"
 
-#define DIGIT_BITS 11
-#define DIGIT_VALUES (1U << DIGIT_BITS)
-// With fewer items, clearing the counters costs more than comparing.
-#define FEWEST_FOR_DIGITS 256
+#define WIDE_DIGIT_BITS 11
+#define NARROW_DIGIT_BITS 8
+// With fewer items, going through the counters costs more than another pass, or than comparing.
+#define FEWEST_FOR_WIDE_DIGITS 2048
+#define FEWEST_FOR_DIGITS 96
 
 static ALWAYS_INLINE bool key_before(const struct keyed_index *a, const struct keyed_index *b)
 {
@@ -19,28 +20,32 @@ struct arrays {
     size_t count;
 };
 
-static ALWAYS_INLINE size_t digit_of(const struct keyed_index *item, bool of_group, unsigned shift)
+static ALWAYS_INLINE size_t digit_of(const struct keyed_index *item, bool of_group, unsigned shift,
+                                     size_t mask)
 {
-    return (of_group ? item->group : item->key) >> shift & (DIGIT_VALUES - 1);
+    return (of_group ? item->group : item->key) >> shift & mask;
 }
 
 // Bits that all keys share need no pass.
 static ALWAYS_INLINE void sort_by_digits(struct arrays *arrays, bool of_group, uint64_t differing)
 {
+    const size_t mask =
+        (1U << (arrays->count < FEWEST_FOR_WIDE_DIGITS ? NARROW_DIGIT_BITS : WIDE_DIGIT_BITS)) - 1;
     while (differing) {
         unsigned shift = (unsigned)__builtin_ctzll(differing);
-        differing &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
+        differing &= ~((uint64_t)mask << shift);
         struct arrays now = *arrays;
-        uint32_t next[DIGIT_VALUES] = {0};
+        uint32_t next[1U << WIDE_DIGIT_BITS];
+        memset(next, 0, (mask + 1) * sizeof *next);
         for (size_t i = 0; i < now.count; i++)
-            next[digit_of(&now.from[i], of_group, shift)]++;
+            next[digit_of(&now.from[i], of_group, shift, mask)]++;
         uint32_t total = 0;
-        for (unsigned digit = 0; digit < DIGIT_VALUES; digit++) {
+        for (size_t digit = 0; digit <= mask; digit++) {
             total += next[digit];
             next[digit] = total - next[digit];
         }
         for (size_t i = 0; i < now.count; i++)
-            now.to[next[digit_of(&now.from[i], of_group, shift)]++] = now.from[i];
+            now.to[next[digit_of(&now.from[i], of_group, shift, mask)]++] = now.from[i];
         *arrays = (struct arrays){now.to, now.from, now.count};
     }
 }

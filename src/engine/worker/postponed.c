@@ -1,6 +1,6 @@
 #include "engine/worker/postponed.h"
 
-#define MOST_FRAMES (1 << 17)
+#define MOST_BYTES (12 * MIB)
 // Chains, registers and stack copies have become frames by then.
 #define ACCEPTED_FIELDS                                                                            \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
@@ -10,8 +10,9 @@
 
 bool postponed_accepts(const struct postponed *postponed, const struct event *event)
 {
-    return postponed->frames.count + postponed->strays.size / WORD < MOST_FRAMES &&
-           !event_samples(event, ~(uint64_t)ACCEPTED_FIELDS);
+    size_t size = postponed->samples.count * sizeof(struct postponed_sample) +
+                  postponed->frames.count * sizeof(struct frame) + postponed->strays.size;
+    return size < MOST_BYTES && !event_samples(event, ~(uint64_t)ACCEPTED_FIELDS);
 }
 
 struct error *postponed_add(struct postponed *postponed, const struct resolved_sample *sample)

@@ -3,25 +3,61 @@
 // A binary with many samples is met all the same.
 #define SAMPLE_STRIDE 4
 
-static void preload_binary_of(struct worker *worker, const struct entry *entry)
+// Of the sampled address, or NULL.
+static struct binary *binary_of(struct worker *worker, const struct entry *entry,
+                                struct sample *ret)
 {
     struct record record = entry_record(entry, worker->header);
-    struct resolved_sample resolved;
-    const struct sample *sample = &resolved.sample;
-    if (record.type != PERF_RECORD_SAMPLE || entry->patch ||
-        !sample_decode(&record, &resolved.sample))
-        return;
+    if (record.type != PERF_RECORD_SAMPLE || entry->patch || !sample_decode(&record, ret))
+        return NULL;
     struct resolver *resolver = &worker->resolver;
-    resolver->time = sample->time;
-    resolver->thread = timeline_view_thread(&worker->view, sample->pid, sample->tid, entry->time);
-    const struct binary *binary = resolver_locate_place(resolver, sample).binary;
-    if (binary && binary->id < PRELOADED_BINARIES &&
-        !atomic_exchange(&worker->recording->is_preloaded[binary->id], true))
-        resolver_find_place(resolver, &resolved);
+    resolver->time = ret->time;
+    resolver->thread = timeline_view_thread(&worker->view, ret->pid, ret->tid, entry->time);
+    return resolver_locate_place(resolver, ret).binary;
+}
+
+static bool claim(struct recording *recording, const struct binary *binary)
+{
+    return binary->id < PRELOADED_BINARIES &&
+           recording->preloading[binary->id] == PRELOADING_UNCLAIMED &&
+           atomic_compare_exchange_strong(&recording->preloading[binary->id],
+                                          &(enum preloading){PRELOADING_UNCLAIMED},
+                                          PRELOADING_BEGUN);
+}
+
+static bool is_being_loaded(const struct recording *recording, const struct binary *binary)
+{
+    return binary && binary->id < PRELOADED_BINARIES &&
+           recording->preloading[binary->id] == PRELOADING_BEGUN;
+}
+
+static void preload_while_waiting(struct recording *recording, const struct binary *awaited)
+{
+    struct binary *later = NULL;
+    for (size_t i = 0; is_being_loaded(recording, awaited) &&
+                       (later = binaries_named_file(recording->binaries, i));
+         i++) {
+        if (!claim(recording, later))
+            continue;
+        binary_preload_places(later);
+        recording->preloading[later->id] = PRELOADING_DONE;
+    }
 }
 
 void preload_binaries(struct worker *worker, const entry_list *entries)
 {
-    for (size_t i = 0; i < entries->count; i += SAMPLE_STRIDE)
-        preload_binary_of(worker, &entries->items[i]);
+    struct recording *recording = worker->recording;
+    const struct binary *awaited = NULL;
+    for (size_t i = 0; i < entries->count; i += SAMPLE_STRIDE) {
+        struct resolved_sample resolved;
+        const struct binary *binary = binary_of(worker, &entries->items[i], &resolved.sample);
+        if (binary && claim(recording, binary)) {
+            resolver_find_place(&worker->resolver, &resolved);
+            recording->preloading[binary->id] = PRELOADING_DONE;
+        } else if (!is_being_loaded(recording, awaited)) {
+            awaited = binary;
+        }
+    }
+    if (worker->resolver.options.expands_inline && !worker->filter->limits_place)
+        preload_while_waiting(recording, awaited);
 }

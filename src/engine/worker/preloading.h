@@ -1,6 +1,8 @@
 // At first every worker needs the same few binaries, whose names and debug information take long to
 // load, and in the order of the samples all would wait for one after another. So a worker first
-// goes through its batch, and looks up one address in each binary that no other has claimed.
+// goes through its batch, and looks up one address in each binary that no other has claimed. If it
+// would then still have to wait for another, it loads the debug information of the files in which
+// the recording's stored names promise samples.
 //
 // It loads only what the samples would, so it changes no result and no notice.
 #pragma once

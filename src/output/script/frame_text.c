@@ -106,6 +106,48 @@ static __attribute__((noinline)) void put_new_line(struct buffer *out,
     memcpy(line->text, out->bytes + start, sizeof line->text);
 }
 
+static __attribute__((noinline)) void learn_function(struct buffer *out,
+                                                     const struct frame_style *style,
+                                                     const struct frame *frame,
+                                                     struct known_function *known)
+{
+    size_t start = out->size;
+    buffer_char(out, ' ');
+    name_cache_put(style->names, out, frame_function_name(frame));
+    buffer_text(out, "+0x");
+    size_t length = out->size - start;
+    if (length > sizeof known->text || out->failed)
+        return;
+    *known = (struct known_function){frame->symbol, frame->symbol->offset, (uint8_t)length};
+    memcpy(known->text, out->bytes + start, length);
+}
+
+// As put_line(), for a frame with a name. `out` has room for a known text.
+static ALWAYS_INLINE void put_sampled_line(struct buffer *out, const struct frame_style *style,
+                                           struct line_cache *cache, const struct frame *frame)
+{
+    const uint32_t usual = SHOW_SYM | SHOW_SYMOFF;
+    if (frame->is_inlined || (style->fields & (usual | SHOW_SRCLINE)) != usual) {
+        put_line(out, style, frame);
+        return;
+    }
+    struct known_function *known = &cache->functions[HASH_POINTER(frame->symbol) % KNOWN_FUNCTIONS];
+    uint64_t start = known->start;
+    if (LIKELY(known->symbol == frame->symbol)) {
+        uint8_t *room = out->bytes + out->size;
+        out->size += known->length;
+        memcpy(room, known->text, SHORT_LINE);
+        if (known->length > SHORT_LINE)
+            memcpy(room + SHORT_LINE, known->text + SHORT_LINE, sizeof known->text - SHORT_LINE);
+    } else {
+        learn_function(out, style, frame, known);
+        start = frame->symbol->offset;
+    }
+    text_hex(out, frame->offset - start, 0, ' ');
+    put_binary(out, style, frame);
+    buffer_char(out, '\n');
+}
+
 // Their lines differ only in the address.
 static void put_strays(struct buffer *out, const struct frame_style *style,
                        struct line_cache *cache, struct span strays)
@@ -141,7 +183,7 @@ void stack_text(struct buffer *out, const struct frame_style *style, struct line
     const uint32_t fields = style->fields;
     const struct frame *end = sample->stack + sample->depth;
     for (const struct frame *frame = sample->stack; frame < end; frame++) {
-        uint8_t *room = buffer_reserve(out, 1 + 2 * ADDRESS_WIDTH + sizeof cache->lines->text);
+        uint8_t *room = buffer_reserve(out, 1 + 2 * ADDRESS_WIDTH + sizeof cache->functions->text);
         if (UNLIKELY(!room))
             return;
         size_t size = out->size + 1 + ADDRESS_WIDTH;
@@ -149,10 +191,9 @@ void stack_text(struct buffer *out, const struct frame_style *style, struct line
         *room++ = '\t';
         write_address(room, known.address);
         room += ADDRESS_WIDTH;
-        // A sampled address seldom comes again, unlike a return address.
         if (known.symbol && !known.is_return) {
             out->size = size;
-            put_line(out, style, frame);
+            put_sampled_line(out, style, cache, frame);
             continue;
         }
         uint64_t offset = known.symbol ? known.offset : 0;

@@ -5,6 +5,7 @@
 #include "output/common/name_cache.h"
 
 #define KNOWN_LINES 4096
+#define KNOWN_FUNCTIONS 8192
 
 // One worker's recent lines of call chains, less their addresses, which differ among processes.
 // All zeros is an empty cache.
@@ -17,6 +18,13 @@ struct line_cache {
         uint8_t length;
         uint8_t text[99]; // What is left of 128 bytes.
     } lines[KNOWN_LINES], stray_line;
+    // A sampled address seldom comes again, unlike a return address, but its function does.
+    struct known_function {
+        const struct symbol *symbol;
+        uint64_t start;
+        uint8_t length;
+        uint8_t text[111]; // Up to the digits of the offset.
+    } functions[KNOWN_FUNCTIONS];
 };
 
 struct frame_style {
@@ -27,6 +35,11 @@ struct frame_style {
 
 // "ADDRESS function+0x1f (binary)", and any source line on a line of its own. No closing newline.
 void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame);
+// Starts the load that stack_text() would wait for.
+static inline void stack_text_expect(const struct line_cache *cache, const struct frame *place)
+{
+    __builtin_prefetch(&cache->functions[HASH_POINTER(place->symbol) % KNOWN_FUNCTIONS]);
+}
 // An indented line for each frame of the sample's stack, and for each of its strays.
 void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
                 const struct resolved_sample *sample);

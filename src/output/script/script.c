@@ -15,11 +15,26 @@
 #define NUMBER_WIDTH 16
 // Events are aligned to the longest name, unless that is absurd.
 #define MAX_EVENT_WIDTH 512
+#define KNOWN_ORIGINS 256
 
 struct event_layout {
     uint32_t fields; // enum script_field
     bool shows_chain;
     struct span label; // The aligned name and ": ".
+};
+
+// How the last line of some thread began, up to the fraction of its time.
+struct known_origin {
+    const struct event_layout *layout;
+    const char *comm;
+    struct record_origin origin; // Its time is in whole seconds.
+    size_t length;
+    uint8_t text[64];
+};
+
+struct script_worker {
+    struct line_cache lines;
+    struct known_origin origins[KNOWN_ORIGINS];
 };
 
 struct script {
@@ -30,7 +45,7 @@ struct script {
     uint64_t time_since; // What a relative time is counted from. It takes a single worker.
     struct arena arena;
     struct event_layout *layouts; // By event index.
-    struct line_cache *lines;     // One for each worker.
+    struct script_worker *workers;
 };
 
 static void put_comm(struct buffer *out, struct name_cache *names, const char *comm, size_t width)
@@ -97,6 +112,40 @@ static void put_origin(struct buffer *out, struct script *script, unsigned worke
         put_time(out, script, origin->time);
 }
 
+// The same, for a sample, whose name lasts.
+static ALWAYS_INLINE void put_sample_origin(struct buffer *out, struct script *script,
+                                            unsigned worker, const struct event_layout *layout,
+                                            const struct resolved_sample *resolved)
+{
+    const struct sample *sample = &resolved->sample;
+    const struct script_options *options = script->options;
+    struct record_origin origin = {sample->pid, sample->tid, sample->cpu, sample->time};
+    uint64_t seconds = sample->time / NANOSECONDS_PER_SECOND;
+    struct known_origin *known =
+        &script->workers[worker].origins[(uint32_t)origin.tid % KNOWN_ORIGINS];
+    uint8_t *room = buffer_reserve(out, sizeof known->text);
+    if (known->layout == layout && known->comm == resolved->comm && known->origin.time == seconds &&
+        known->origin.tid == origin.tid && known->origin.pid == origin.pid &&
+        known->origin.cpu == origin.cpu && room) {
+        memcpy(room, known->text, sizeof known->text);
+        out->size += known->length;
+        text_fraction(out, sample->time, options->shows_nanoseconds);
+        buffer_text(out, ": ");
+        return;
+    }
+    size_t start = out->size;
+    put_origin(out, script, worker, layout, resolved->comm, &origin);
+    if (!(layout->fields & SHOW_TIME) || options->time_origin != TIME_AS_RECORDED || out->failed)
+        return;
+    const uint8_t *text = out->bytes + start;
+    size_t length = (size_t)((const uint8_t *)memrchr(text, '.', out->size - start) + 1 - text);
+    origin.time = seconds;
+    if (length <= sizeof known->text) {
+        *known = (struct known_origin){layout, resolved->comm, origin, length};
+        memcpy(known->text, text, length);
+    }
+}
+
 static bool is_page_fault(const struct event *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE &&
@@ -146,8 +195,9 @@ static struct error *print_sample(struct sink *self, unsigned worker,
         return NULL;
     struct frame_style style = {&script->stream.names[worker], fields,
                                 script->options->shows_full_paths};
-    put_origin(out, script, worker, layout, resolved->comm,
-               &(struct record_origin){sample->pid, sample->tid, sample->cpu, sample->time});
+    struct line_cache *lines = &script->workers[worker].lines;
+    stack_text_expect(lines, &resolved->place);
+    put_sample_origin(out, script, worker, layout, resolved);
     if (fields & SHOW_PERIOD) {
         text_unsigned(out, sample->period, 10, ' ');
         buffer_char(out, ' ');
@@ -165,7 +215,7 @@ static struct error *print_sample(struct sink *self, unsigned worker,
     }
     if (layout->shows_chain) {
         buffer_char(out, '\n');
-        stack_text(out, &style, &script->lines[worker], resolved);
+        stack_text(out, &style, lines, resolved);
     } else if (fields & SHOW_IP) {
         buffer_char(out, ' ');
         frame_text(out, &style, &resolved->place);
@@ -269,7 +319,7 @@ static struct error *lay_out_events(struct script *script, const struct header *
 
 static void script_free(struct script *script)
 {
-    free(script->lines);
+    free(script->workers);
     dump_free(&script->dump);
     sample_stream_free(&script->stream);
     arena_free(&script->arena);
@@ -304,7 +354,7 @@ struct error *script_write(struct recording *recording, const struct script_opti
     script.stream.sink.most_workers = options->time_origin == TIME_AS_RECORDED ? 0 : 1;
 
     sample_stream_init(&script.stream, text_printable);
-    TRY_ALLOC(script.lines = calloc(recording_jobs(recording), sizeof *script.lines));
+    TRY_ALLOC(script.workers = calloc(recording_jobs(recording), sizeof *script.workers));
     if (fields & SHOW_TRACE)
         TRY(tracepoints_load_for_text(&script.stream.tracepoints, recording));
     TRY(file_write(to.fd, to.name, preface));

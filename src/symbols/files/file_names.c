@@ -113,6 +113,13 @@ struct object_file *file_source_object(struct name_source *source)
     return object;
 }
 
+void file_source_preload_places(struct name_source *source)
+{
+    struct object_file *object = object_of(file_of(source));
+    if (object)
+        object_file_has_places(object);
+}
+
 bool file_source_is_doubted(struct name_source *source)
 {
     struct object_file *object = object_of(file_of(source));

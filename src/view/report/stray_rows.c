@@ -3,6 +3,7 @@
 // keys that are drawn from them cut their range into a few bands, which are done one by one.
 #include "view/report/stray_rows.h"
 
+#include "base/pages.h"
 #include "base/parallel_sort.h"
 
 #define MOST_BANDS 8
@@ -175,6 +176,8 @@ static struct error *sum_event(struct stray_summer *summer, size_t part_count)
     TRY_ALLOC(part_count < PROFILE_NONE && vector_reserve(&summer->strays->rows, part_count) &&
               vector_reserve(&summer->strays->order, part_count));
     choose_bands(summer, part_count);
+    if (summer->band_count > 1)
+        pages_release_free();
     TRY(count_parts_in_slices(summer->request->profile->pool, summer->run_count, summer));
     for (summer->band = 0; summer->band < summer->band_count; summer->band++)
         TRY(sum_band(summer));
@@ -203,6 +206,8 @@ struct error *stray_rows_sum(const struct stray_row_request *request, struct str
 
 struct error *stray_rows_sort(struct pool *pool, struct stray_rows *strays)
 {
+    if (strays->order.count > PARTS_IN_A_BAND)
+        pages_release_free();
     return parallel_sort(pool, &strays->order, NULL);
 }
 

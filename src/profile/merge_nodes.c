@@ -37,7 +37,8 @@ static struct error *measure_levels(struct node_merger *nodes, struct slice piec
     const struct partial *partial = &nodes->merger->partials.items[piece.number];
     uint32_t *depths = nodes->merger->renumberings[piece.number].nodes;
     level_list *levels = &nodes->levels_of[piece.number];
-    for (size_t node = 0; node < partial->nodes.count; node++) {
+    for (size_t i = 0; i < partial->nodes.count; i++) {
+        size_t node = partial_node_in_order(partial, i);
         uint32_t depth = depths[node] = renumber(depths, partial->nodes.items[node].caller) + 1;
         TRY_ALLOC(depth < levels->count || vector_push(levels, 0));
         levels->items[depth]++;

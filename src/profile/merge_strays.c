@@ -13,6 +13,7 @@
 
 #define WEIGHT_SLOTS 65536
 #define FRAMED_BITS 21
+#define NODES_FOR_A_RUN 16
 
 struct stray_judge {
     struct merger *merger;
@@ -119,44 +120,56 @@ static struct error *find_framed(struct stray_judge *judge)
     return NULL;
 }
 
-// Gives the run its node in `partial`, or PROFILE_NONE without memory.
-static void unfold_run(const struct stray_judge *judge, struct stray_run *run,
-                       struct partial *partial)
+// Gives the node of the run's innermost address, or PROFILE_NONE without memory.
+static uint32_t unfold_run(const struct stray_judge *judge, const struct stray_run *run,
+                           struct partial *partial)
 {
     size_t left = run->count;
     while (left && !is_common(judge, run->event, run->addresses[left - 1]))
         left--;
-    run->node = left < run->count ? partial_stray_stack(partial, run->count - left) : PROFILE_NONE;
-    for (bool has_node = left == run->count || run->node != PROFILE_NONE; has_node && left--;) {
+    uint32_t node = PROFILE_NONE;
+    if (left < run->count &&
+        (node = partial_stray_stack(partial, run->count - left)) == PROFILE_NONE)
+        return node;
+    while (left--) {
         uint64_t *address = &run->addresses[left];
         bool has_frame = is_common(judge, run->event, *address);
-        run->node =
-            partial_stray_node(partial, run->node, has_frame ? *address : partial->stray_offset);
-        has_node = run->node != PROFILE_NONE;
+        node = partial_stray_node(partial, node, has_frame ? *address : partial->stray_offset);
+        if (node == PROFILE_NONE)
+            break;
         *address *= !has_frame;
     }
+    return node;
 }
 
-// Stacks that differ only in rare strays become one, so the partial is made anew.
+// By hashing, which is quicker than the merge's sorts if that leaves few. Threads keep their
+// indexes.
+static struct error *join_equal_stacks(struct partial *partial)
+{
+    SCOPED(partial_free) struct partial joined = {partial->request};
+    TRY(partial_absorb(&joined, partial));
+    vector_move(&partial->frames, &joined.frames);
+    vector_move(&partial->nodes, &joined.nodes);
+    vector_move(&partial->details, &joined.details);
+    vector_move(&partial->entries, &joined.entries);
+    partial->first_stray_node = 0;
+    return NULL;
+}
+
+// The new frames and nodes are not compared with the old, and the nodes of many runs become equal.
 static struct error *unfold_partial(struct stray_judge *judge, struct slice piece)
 {
     struct partial *partial = &judge->merger->partials.items[piece.number];
-    if (!partial->stray_runs.count)
-        return NULL;
-    SCOPED(partial_free) struct partial old = *partial;
-    *partial = (struct partial){old.request, .stray_offset = judge->merger->stray_offset,
-                                .stray_addresses = old.stray_addresses, .texts = old.texts,
-                                .tags = old.tags};
-    old.stray_addresses = (struct arena){0};
-    old.texts = (struct string_pool){0};
-    old.tags = (struct tag_pool){0};
-    VECTOR_FOR_EACH(run, &old.stray_runs) {
-        unfold_run(judge, run, partial);
-        TRY_ALLOC(run->node != PROFILE_NONE);
+    partial->stray_offset = judge->merger->stray_offset;
+    partial->first_stray_node = partial->nodes.count;
+    VECTOR_FOR_EACH(run, &partial->stray_runs) {
+        uint32_t node = unfold_run(judge, run, partial);
+        TRY_ALLOC(node != PROFILE_NONE);
+        partial->nodes.items[run->node] = partial->nodes.items[node];
     }
-    TRY(partial_absorb(partial, &old));
-    vector_move(&partial->stray_runs, &old.stray_runs);
-    return partial_finish(partial);
+    TRY(partial_finish(partial));
+    bool has_many = partial->stray_runs.count > partial->nodes.count / NODES_FOR_A_RUN;
+    return has_many ? join_equal_stacks(partial) : NULL;
 }
 DEFINE_IN_SLICES(unfold_partial, struct stray_judge, 1)
 

@@ -187,7 +187,7 @@ static ALWAYS_INLINE bool count_entry(struct partial *partial, const struct part
 
 static bool look_up_frames(struct partial *partial)
 {
-    if (partial->frames.count) {
+    if (partial->frame_set.count) {
         VECTOR_FOR_EACH(frame, &partial->pending_frames)
             __builtin_prefetch(index_set_start(&partial->frame_set, frame->hash));
         VECTOR_FOR_EACH(frame, &partial->pending_frames) {
@@ -501,11 +501,10 @@ struct error *partial_absorb(struct partial *partial, const struct partial *othe
         const struct frame_key *key = &other->frames.items[i].key;
         TRY_ALLOC((frames[i] = index_frame(partial, key, frame_key_hash(key))) != PROFILE_NONE);
     }
-    for (size_t i = 0, run = 0; i < other->nodes.count; i++) {
+    for (size_t place = 0; place < other->nodes.count; place++) {
+        size_t i = partial_node_in_order(other, place);
         const struct partial_node *node = &other->nodes.items[i];
-        nodes[i] = node->frame == PROFILE_NONE
-                       ? other->stray_runs.items[run++].node
-                       : index_node(partial, renumber(nodes, node->caller), frames[node->frame]);
+        nodes[i] = index_node(partial, renumber(nodes, node->caller), frames[node->frame]);
         TRY_ALLOC(nodes[i] != PROFILE_NONE);
     }
     for (size_t i = 0; i < other->threads.count; i++) {

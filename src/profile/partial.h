@@ -94,7 +94,8 @@ struct partial {
     VECTOR(struct profile_detail) details;
     VECTOR(struct partial_entry) entries;
     VECTOR(struct profile_sample) samples;
-    VECTOR(struct stray_run) stray_runs; // In the order of their nodes.
+    VECTOR(struct stray_run) stray_runs;
+    size_t first_stray_node; // From here on, nodes are made of those and may follow their callees.
     struct arena stray_addresses;
     uint64_t first_time;
     struct string_pool texts;
@@ -115,7 +116,7 @@ struct partial {
 
 MUST_USE struct error *partial_add(struct partial *partial, const struct resolved_sample *sample);
 // Adds all that a finished one holds. Their pointers and their binaries' ids must mean the same.
-// The nodes of the other's runs of strays must already be this one's.
+// Each of its nodes must have a frame.
 MUST_USE struct error *partial_absorb(struct partial *partial, const struct partial *other);
 // These give a node, or PROFILE_NONE without memory: for so many frames that stand for strays, at
 // least 1, and for a stray with a frame of its own.
@@ -124,6 +125,13 @@ uint32_t partial_stray_node(struct partial *partial, uint32_t caller, uint64_t a
 // Counts the pending samples, and frees all but the tables.
 MUST_USE struct error *partial_finish(struct partial *partial);
 void partial_free(struct partial *partial);
+
+// For going through the nodes so that each comes after its caller.
+static ALWAYS_INLINE size_t partial_node_in_order(const struct partial *partial, size_t place)
+{
+    size_t node = partial->first_stray_node + place;
+    return node < partial->nodes.count ? node : node - partial->nodes.count;
+}
 
 struct partial_list {
     struct partial *items;

@@ -250,12 +250,14 @@ static struct error *graft(struct flame_tree *tree, const struct pruning *old, u
     return real == leaf ? NULL : descend(tree, nodes[leaf].frame, node);
 }
 
-static struct error *regrow(struct flame_tree *tree, const struct pruning *old, uint64_t fewest)
+// It gives up as soon as there are more than `most_nodes`.
+static struct error *regrow(struct flame_tree *tree, const struct pruning *old, uint64_t fewest,
+                            size_t most_nodes)
 {
     tree->nodes.count = 0;
     index_set_free(&tree->node_set);
     TRY_ALLOC(vector_push(&tree->nodes, (struct flame_node){PROFILE_NONE, PROFILE_NONE}));
-    for (size_t i = 1; i < old->count; i++) {
+    for (size_t i = 1; i < old->count && tree->nodes.count <= most_nodes; i++) {
         struct flame_node node = old->nodes[i];
         old->moved[i] = old->anchors[i] = old->anchors[node.parent];
         if (old->totals[i] >= fewest) {
@@ -286,8 +288,10 @@ struct error *flame_tree_prune(struct flame_tree *tree, const uint64_t *samples,
     TRY(intern_frame(tree, gap, (struct flame_frame){0}, &old.gap_frame));
     *ret_fewest = 1;
     do {
-        TRY(regrow(tree, &old, *ret_fewest *= 2));
-    } while (tree->nodes.count > limit && *ret_fewest <= totals[FLAME_ROOT]);
+        *ret_fewest *= 2;
+        limit = *ret_fewest <= totals[FLAME_ROOT] ? limit : SIZE_MAX;
+        TRY(regrow(tree, &old, *ret_fewest, limit));
+    } while (tree->nodes.count > limit);
     *ret_nodes = MOVE(moved);
     return NULL;
 }

@@ -2,6 +2,8 @@
 
 #include "base/containers/sort.h"
 
+#define PREFETCH_DISTANCE 24
+
 static ALWAYS_INLINE void add_sums(struct call_sums *to, struct call_sums more)
 {
     to->samples += more.samples;
@@ -23,10 +25,14 @@ static struct error *add_root(struct call_tree *tree, const struct row_paths *pa
               vector_reserve(&tree->spare_paths, root.path_count + 1));
     for (size_t i = 0; i < root.path_count; i++) {
         struct row_path path = paths->paths.items[first + i];
+        uint32_t later =
+            paths->paths.items[first + MINIMUM(i + PREFETCH_DISTANCE, root.path_count - 1)].entry;
+        __builtin_prefetch(&paths->entries[later].samples);
         const struct labelled_stack *stack = &paths->stacks.items[path.entry];
         const struct profile_entry *entry = &paths->entries[path.entry];
         tree->paths.items[i] = (struct call_path){
-            stack->first + path.skipped, stack->end, {entry->samples, entry->weight}};
+            stack->first + path.skipped, (uint32_t)(stack->end - stack->first) - path.skipped,
+            .sums = {entry->samples, entry->weight}};
         add_sums(&root.total, tree->paths.items[i].sums);
     }
     tree->nodes.count = 0;
@@ -34,14 +40,17 @@ static struct error *add_root(struct call_tree *tree, const struct row_paths *pa
     return NULL;
 }
 
-// Makes a branch for each next label of the node's paths.
+// Makes a branch for each next label of the node's paths. Until share_out_paths(), a branch's
+// `first_path` is its number.
 static struct error *sum_branches(struct call_tree *tree, uint32_t parent)
 {
     struct call_node *node = &tree->nodes.items[parent];
-    const struct call_path *paths = tree->paths.items + node->first_path;
+    struct call_path *paths = tree->paths.items + node->first_path;
     tree->branches.count = 0;
-    for (const struct call_path *path = paths; path < paths + node->path_count; path++) {
-        if (path->next == path->end) {
+    for (size_t i = 0; i < node->path_count; i++) {
+        struct call_path *path = &paths[i];
+        __builtin_prefetch(paths[MINIMUM(i + PREFETCH_DISTANCE, node->path_count - 1)].next);
+        if (!path->left) {
             add_sums(&node->own, path->sums);
             continue;
         }
@@ -50,13 +59,17 @@ static struct error *sum_branches(struct call_tree *tree, uint32_t parent)
                   vector_resize(&tree->branch_of_label, (size_t)label + 1));
         uint32_t *branch_plus_1 = &tree->branch_of_label.items[label];
         if (!*branch_plus_1) {
-            TRY_ALLOC(vector_push(&tree->branches, (struct call_node){label, parent}));
+            TRY_ALLOC(
+                vector_push(&tree->branches,
+                            (struct call_node){label, parent, .first_path = tree->branches.count}));
             *branch_plus_1 = (uint32_t)tree->branches.count;
         }
-        struct call_node *branch = &tree->branches.items[*branch_plus_1 - 1];
+        path->branch = *branch_plus_1 - 1;
+        struct call_node *branch = &tree->branches.items[path->branch];
         add_sums(&branch->total, path->sums);
         branch->path_count++;
     }
+    TRY_ALLOC(vector_resize_unset(&tree->next_places, tree->branches.count));
     return NULL;
 }
 
@@ -67,6 +80,7 @@ static void drop_light_branches(struct call_tree *tree, const struct call_node *
     size_t kept = 0;
     VECTOR_FOR_EACH(branch, &tree->branches) {
         tree->branch_of_label.items[branch->label] = 0;
+        tree->next_places.items[branch->first_path] = SIZE_MAX;
         if (branch->total.weight >= threshold.weight && (double)branch->total.weight >= least &&
             branch->label != rare_label)
             tree->branches.items[kept++] = *branch;
@@ -77,11 +91,11 @@ static void drop_light_branches(struct call_tree *tree, const struct call_node *
 // Moves the paths of each branch together, one label further on, and drops the others.
 static void share_out_paths(struct call_tree *tree, const struct call_node *node)
 {
+    size_t *places = tree->next_places.items;
     size_t kept = 0;
-    for (uint32_t i = 0; i < tree->branches.count; i++) {
-        struct call_node *branch = &tree->branches.items[i];
-        tree->branch_of_label.items[branch->label] = i + 1;
-        branch->first_path = kept;
+    VECTOR_FOR_EACH(branch, &tree->branches) {
+        places[branch->first_path] = kept;
+        branch->first_path = node->first_path + kept;
         kept += branch->path_count;
     }
     struct call_path *paths = tree->paths.items + node->first_path;
@@ -89,16 +103,12 @@ static void share_out_paths(struct call_tree *tree, const struct call_node *node
     struct call_path *moved = tree->branches.count > 1 ? tree->spare_paths.items : paths;
     for (size_t i = 0; kept && i < node->path_count; i++) {
         struct call_path path = paths[i];
-        uint32_t branch = path.next < path.end ? tree->branch_of_label.items[*path.next++] : 0;
-        if (branch)
-            moved[tree->branches.items[branch - 1].first_path++] = path;
+        if (path.left && places[path.branch] != SIZE_MAX)
+            moved[places[path.branch]++] =
+                (struct call_path){path.next + 1, path.left - 1, .sums = path.sums};
     }
     if (moved != paths)
         memcpy(paths, moved, kept * sizeof *paths);
-    VECTOR_FOR_EACH(branch, &tree->branches) {
-        tree->branch_of_label.items[branch->label] = 0;
-        branch->first_path = node->first_path + (branch->first_path - branch->path_count);
-    }
 }
 
 struct error *call_tree_build(struct call_tree *tree, const struct row_paths *paths,
@@ -142,4 +152,5 @@ void call_tree_free(struct call_tree *tree)
     vector_free(&tree->spare_paths);
     vector_free(&tree->branches);
     vector_free(&tree->branch_of_label);
+    vector_free(&tree->next_places);
 }

@@ -26,7 +26,10 @@ struct call_threshold {
 };
 
 struct call_path {
-    const uint32_t *next, *end; // Labels.
+    const uint32_t *next; // Labels.
+    uint32_t left;
+    uint32_t
+        branch; // Of the node at hand, among all that it has. The labels are far apart in memory.
     struct call_sums sums;
 };
 
@@ -36,6 +39,7 @@ struct call_tree {
     VECTOR(struct call_path) paths, spare_paths;
     VECTOR(struct call_node) branches;
     VECTOR(uint32_t) branch_of_label; // Plus 1, or 0.
+    VECTOR(size_t) next_places;       // By branch: where its next path goes, or SIZE_MAX.
 };
 
 // The row has a graph.

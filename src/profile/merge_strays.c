@@ -12,12 +12,12 @@
 #include "profile/merge.h"
 
 #define WEIGHT_SLOTS 65536
-#define FRAMED_BITS 21
+#define FRAMED_WORDS 8192
 #define NODES_FOR_A_RUN 16
 
 struct stray_judge {
     struct merger *merger;
-    uint64_t *framed;       // A bit for each hash.
+    uint64_t *framed;       // A Bloom filter.
     uint64_t *weights;      // By partial and slot. In the end, the first partial's are the sums.
     uint64_t *least_common; // By partial and event. Likewise.
 };
@@ -29,31 +29,39 @@ static void stray_judge_free(struct stray_judge *judge)
     free(judge->least_common);
 }
 
-static ALWAYS_INLINE size_t weight_slot(uint32_t event, uint64_t address)
+// An address adds to two slots, so it weighs no more than either.
+static ALWAYS_INLINE size_t weight_slot(uint32_t event, uint64_t address, bool is_second)
 {
-    return (hash_u64(address) + event) % WEIGHT_SLOTS;
+    return ((hash_u64(address) >> 16 * is_second) + event) % WEIGHT_SLOTS;
 }
 
-static ALWAYS_INLINE size_t framed_bit(uint64_t address)
+static ALWAYS_INLINE uint64_t *framed_word(const struct stray_judge *judge, uint64_t address)
 {
-    return hash_u64(address) >> (64 - FRAMED_BITS);
+    return &judge->framed[(hash_u64(address) >> 32) % FRAMED_WORDS];
+}
+
+static ALWAYS_INLINE uint64_t framed_bits(uint64_t address)
+{
+    uint64_t hash = hash_u64(address);
+    return UINT64_C(1) << hash % 64 | UINT64_C(1) << hash / 64 % 64 | UINT64_C(1) << (hash >> 58);
 }
 
 static void mark_framed(struct stray_judge *judge, uint64_t address)
 {
-    judge->framed[framed_bit(address) / 64] |= UINT64_C(1) << framed_bit(address) % 64;
+    *framed_word(judge, address) |= framed_bits(address);
 }
 
 static ALWAYS_INLINE bool is_framed(const struct stray_judge *judge, uint64_t address)
 {
-    return judge->framed[framed_bit(address) / 64] >> framed_bit(address) % 64 & 1;
+    return !(framed_bits(address) & ~*framed_word(judge, address));
 }
 
 static ALWAYS_INLINE bool is_common(const struct stray_judge *judge, uint32_t event,
                                     uint64_t address)
 {
     return is_framed(judge, address) ||
-           judge->weights[weight_slot(event, address)] >= judge->least_common[event];
+           (judge->weights[weight_slot(event, address, false)] >= judge->least_common[event] &&
+            judge->weights[weight_slot(event, address, true)] >= judge->least_common[event]);
 }
 
 static ALWAYS_INLINE void add_up_to_most(uint64_t *sum, uint64_t weight)
@@ -61,7 +69,17 @@ static ALWAYS_INLINE void add_up_to_most(uint64_t *sum, uint64_t weight)
     *sum = *sum + weight < weight ? UINT64_MAX : *sum + weight;
 }
 
-// A run that goes round in a circle counts too often, which does no harm.
+// A walk that has gone astray often goes round in a circle. Gives that one's length, or the run's.
+static size_t period_of(const struct stray_run *run)
+{
+    const uint64_t *last = &run->addresses[run->count - 1];
+    size_t period = 1;
+    while (period < run->count && *(last - period) != *last)
+        period++;
+    return period;
+}
+
+// Other repeats within a run count twice, which does no harm.
 static struct error *weigh_partial(struct stray_judge *judge, struct slice piece)
 {
     const struct partial *partial = &judge->merger->partials.items[piece.number];
@@ -71,8 +89,14 @@ static struct error *weigh_partial(struct stray_judge *judge, struct slice piece
         wholes[entry->event] += entry->weight;
     VECTOR_FOR_EACH(item, &partial->stray_runs) {
         const struct stray_run run = *item;
-        for (size_t i = 0; i < run.count; i++)
-            add_up_to_most(&weights[weight_slot(run.event, run.addresses[i])], run.weight);
+        size_t period = period_of(&run);
+        for (size_t i = 0; i < run.count; i++) {
+            uint64_t address = run.addresses[i];
+            if (i >= period && address == run.addresses[i - period])
+                continue;
+            add_up_to_most(&weights[weight_slot(run.event, address, false)], run.weight);
+            add_up_to_most(&weights[weight_slot(run.event, address, true)], run.weight);
+        }
     }
     return NULL;
 }
@@ -101,7 +125,7 @@ static struct error *weigh_strays(struct stray_judge *judge)
 static struct error *find_framed(struct stray_judge *judge)
 {
     struct merger *merger = judge->merger;
-    TRY_ALLOC(judge->framed = calloc((1U << FRAMED_BITS) / 64, sizeof(uint64_t)));
+    TRY_ALLOC(judge->framed = calloc(FRAMED_WORDS, sizeof(uint64_t)));
     mark_framed(judge, 0);
     for (size_t i = 0; i < merger->partials.count; i++) {
         VECTOR_FOR_EACH(frame, &merger->partials.items[i].frames) {
@@ -116,7 +140,7 @@ static struct error *find_framed(struct stray_judge *judge)
             return NULL;
         }
     }
-    memset(judge->framed, 0xff, (1U << FRAMED_BITS) / 8);
+    memset(judge->framed, 0xff, FRAMED_WORDS * sizeof(uint64_t));
     return NULL;
 }
 

@@ -3,6 +3,13 @@
 
 #include "base/containers/hash.h"
 
+// A sanitizer must see each use after release.
+#ifdef __SANITIZE_ADDRESS__
+#define MOST_SPARE_NODES 1
+#else
+#define MOST_SPARE_NODES 8192
+#endif
+
 struct address_space {
     struct mapping mapping;
     struct address_space *below, *above;
@@ -60,41 +67,68 @@ struct address_space *address_space_share(struct address_space *space)
     return space;
 }
 
-void address_space_release(struct address_space *space)
+void address_space_release(struct address_space *space, struct spare_nodes *spares)
 {
     while (space && !--space->references) {
         struct address_space *above = space->above;
-        address_space_release(space->below);
+        address_space_release(space->below, spares);
         space->mapping.binary->mapping_count--;
         mapping_record_release(space->mapping.record);
-        free(space);
+        if (spares->count < MOST_SPARE_NODES) {
+            space->above = spares->first;
+            *spares = (struct spare_nodes){space, spares->count + 1};
+        } else {
+            free(space);
+        }
         space = above;
     }
 }
 
+// NULL if there is none.
+static struct address_space *take_spare(struct spare_nodes *spares)
+{
+    struct address_space *node = spares->first;
+    if (node)
+        *spares = (struct spare_nodes){node->above, spares->count - 1};
+    return node;
+}
+
+void spare_nodes_free(struct spare_nodes *spares)
+{
+    while (spares->first)
+        free(take_spare(spares));
+}
+
+struct tree_change {
+    struct spare_nodes *spares;
+    bool failed;
+};
+
 // The functions below consume the references that they are given. Without memory they set
 // `failed` and lose mappings, but keep every count right.
 
-static struct address_space *new_node(const struct mapping *mapping, bool *failed)
+static struct address_space *new_node(const struct mapping *mapping, struct tree_change *change)
 {
-    struct address_space *node = malloc(sizeof *node);
-    *failed |= !node;
+    struct address_space *node = take_spare(change->spares) ?: malloc(sizeof *node);
+    change->failed |= !node;
     if (!node)
         return NULL;
     mapping->binary->mapping_count++;
     if (mapping->record)
         mapping->record->references++;
-    // Priorities come from our own addresses, so that no input can unbalance the tree.
-    *node = (struct address_space){
-        .mapping = *mapping, .priority = (uint32_t)HASH_POINTER(node), .references = 1};
+    // Priorities come from our own addresses, so that no input can unbalance the tree. One address
+    // serves again and again.
+    *node = (struct address_space){.mapping = *mapping,
+                                   .priority = (uint32_t)hash_pair((uintptr_t)node, mapping->start),
+                                   .references = 1};
     return node;
 }
 
-static struct address_space *make_private(struct address_space *node, bool *failed)
+static struct address_space *make_private(struct address_space *node, struct tree_change *change)
 {
     if (!node || node->references == 1)
         return node;
-    struct address_space *copy = new_node(&node->mapping, failed);
+    struct address_space *copy = new_node(&node->mapping, change);
     if (copy) {
         copy->priority = node->priority;
         copy->below = address_space_share(node->below);
@@ -105,39 +139,39 @@ static struct address_space *make_private(struct address_space *node, bool *fail
 }
 
 // Mappings that start before `address` go below.
-static struct halves split(struct address_space *node, uint64_t address, bool *failed)
+static struct halves split(struct address_space *node, uint64_t address, struct tree_change *change)
 {
-    node = make_private(node, failed);
+    node = make_private(node, change);
     if (!node)
         return (struct halves){0};
     if (node->mapping.start < address) {
-        struct halves halves = split(node->above, address, failed);
+        struct halves halves = split(node->above, address, change);
         node->above = halves.below;
         return (struct halves){node, halves.above};
     }
-    struct halves halves = split(node->below, address, failed);
+    struct halves halves = split(node->below, address, change);
     node->below = halves.above;
     return (struct halves){halves.below, node};
 }
 
 static struct address_space *join(struct address_space *below, struct address_space *above,
-                                  bool *failed)
+                                  struct tree_change *change)
 {
     if (!below || !above)
         return below ? below : above;
     bool is_below_on_top = below->priority > above->priority;
-    struct address_space *top = make_private(is_below_on_top ? below : above, failed);
+    struct address_space *top = make_private(is_below_on_top ? below : above, change);
     if (!top)
         return is_below_on_top ? above : below;
     if (is_below_on_top)
-        top->above = join(top->above, above, failed);
+        top->above = join(top->above, above, change);
     else
-        top->below = join(below, top->below, failed);
+        top->below = join(below, top->below, change);
     return top;
 }
 
 struct error *address_space_map(struct address_space *space, const struct mapping *mapping,
-                                struct address_space **ret)
+                                struct spare_nodes *spares, struct address_space **ret)
 {
     if (mapping->start >= mapping->end) {
         *ret = address_space_share(space);
@@ -150,18 +184,18 @@ struct error *address_space_map(struct address_space *space, const struct mappin
     pieces[0].end = mapping->start;
     pieces[2].start = mapping->end;
 
-    bool failed = false;
-    struct halves low = split(address_space_share(space), pieces[0].start, &failed);
-    struct halves high = split(low.above, mapping->end, &failed);
-    address_space_release(high.below);
+    struct tree_change change = {spares};
+    struct halves low = split(address_space_share(space), pieces[0].start, &change);
+    struct halves high = split(low.above, mapping->end, &change);
+    address_space_release(high.below, spares);
     struct address_space *result = low.below;
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         if (pieces[i].binary && pieces[i].start < pieces[i].end)
-            result = join(result, new_node(&pieces[i], &failed), &failed);
+            result = join(result, new_node(&pieces[i], &change), &change);
     }
-    result = join(result, high.above, &failed);
-    if (failed) {
-        address_space_release(result);
+    result = join(result, high.above, &change);
+    if (change.failed) {
+        address_space_release(result, spares);
         return error_no_memory();
     }
     *ret = result;

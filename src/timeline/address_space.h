@@ -38,8 +38,17 @@ struct mapping address_space_around(const struct address_space *space, uint64_t 
 // The first that ends after `address`, or NULL.
 const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
 
+// Each mapping copies a path of a tree, and frees an older one. Released nodes wait here for the
+// next, which costs a third of what malloc() does. All zeros is empty.
+struct spare_nodes {
+    struct address_space *first;
+    size_t count;
+};
+
+void spare_nodes_free(struct spare_nodes *spares);
+
 // A new reference to `space` with `mapping` laid over it. One with no binary only clears its range.
 MUST_USE struct error *address_space_map(struct address_space *space, const struct mapping *mapping,
-                                         struct address_space **ret);
+                                         struct spare_nodes *spares, struct address_space **ret);
 struct address_space *address_space_share(struct address_space *space);
-void address_space_release(struct address_space *space);
+void address_space_release(struct address_space *space, struct spare_nodes *spares);

@@ -8,11 +8,12 @@ struct error *history_set(struct history_table *table, int64_t id, struct versio
     bool has_versions = history && history->versions.count;
     if (!history || !vector_reserve(&history->versions, history->versions.count + 1) ||
         !vector_push(&table->successions, (struct succession){version.from, id})) {
-        address_space_release(version.space);
+        address_space_release(version.space, &table->spares);
         return error_no_memory();
     }
     if (has_versions && vector_last(&history->versions)->from == version.from)
-        address_space_release(history->versions.items[--history->versions.count].space);
+        address_space_release(history->versions.items[--history->versions.count].space,
+                              &table->spares);
     history->versions.items[history->versions.count++] = version;
     return NULL;
 }
@@ -49,7 +50,7 @@ static void retire_versions(struct history_table *table, int64_t id, uint64_t ti
     const struct version *versions = history->versions.items;
     size_t last = history->versions.count - 1;
     while (history->first < last && versions[history->first + 1].from <= time)
-        address_space_release(versions[history->first++].space);
+        address_space_release(versions[history->first++].space, &table->spares);
     if (history->first == last && !versions[last].name && !versions[last].space) {
         vector_free(&history->versions);
         histories_remove(&table->histories, id);
@@ -78,9 +79,10 @@ void history_table_free(struct history_table *table)
     MAP_FOR_EACH(slot, &table->histories) {
         struct history *history = &slot->value;
         for (size_t i = history->first; i < history->versions.count; i++)
-            address_space_release(history->versions.items[i].space);
+            address_space_release(history->versions.items[i].space, &table->spares);
         vector_free(&history->versions);
     }
+    spare_nodes_free(&table->spares);
     histories_free(&table->histories);
     vector_free(&table->successions);
 }

@@ -33,6 +33,7 @@ struct history_table {
     struct histories histories;
     VECTOR(struct succession) successions; // When each old version ceased to hold.
     size_t first_succession;
+    struct spare_nodes spares;
 };
 
 // Consumes the version's reference to its address space, even when it fails.

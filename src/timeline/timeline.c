@@ -100,7 +100,8 @@ static struct error *map(struct timeline *timeline, int64_t id, struct mapping *
         kept->record.bytes.bytes = memcpy(kept->bytes, record->bytes.bytes, record->bytes.size);
     }
     struct address_space *space = NULL;
-    TRY(address_space_map(history_latest(&timeline->spaces, id).space, mapping, &space));
+    TRY(address_space_map(history_latest(&timeline->spaces, id).space, mapping,
+                          &timeline->spaces.spares, &space));
     return set_space(timeline, id, space, time);
 }
 

@@ -34,7 +34,7 @@ static bool step_out_of_leaf(struct unwinding *walk, const struct rule *rule)
         return false;
     // A function that has called itself keeps that link after the call has returned.
     if (architecture->has_link_register &&
-        slot_of(walk->unwinder, caller)->rule.into_function == -(int64_t)call.distance)
+        slot_of(walk->unwinder, &caller)->rule.into_function == -(int64_t)call.distance)
         return false;
     enter_caller(walk, return_address, sp);
     walk->arrival.sp_is_lower_bound = architecture->has_link_register;
@@ -123,7 +123,7 @@ static bool confirm_arrival(struct unwinding *walk)
 {
     uint64_t pc = walk->registers.values[walk->architecture->pc];
     struct code_place place = place_of(walk, &pc, false);
-    struct rule rule = slot_of(walk->unwinder, place)->rule;
+    struct rule rule = slot_of(walk->unwinder, &place)->rule;
     return place.binary && confirm_guess(walk, place, &rule);
 }
 
@@ -156,7 +156,7 @@ static bool step_to_thread_start(struct unwinding *walk)
         struct code_place place = place_of(walk, &word, false);
         if (!place.binary || call_before(walk->unwinder, place).kind == CALL_NONE)
             continue;
-        if (slot_of(walk->unwinder, place)->rule.kind != RULE_OUTERMOST)
+        if (slot_of(walk->unwinder, &place)->rule.kind != RULE_OUTERMOST)
             return false;
         enter_caller(walk, word, at + WORD_SIZE);
         return true;

@@ -16,6 +16,8 @@ struct error *unwinder_create(const struct architecture *architecture, struct un
     *ret = calloc(1, sizeof **ret);
     TRY_ALLOC(*ret);
     (*ret)->architecture = architecture;
+    uint8_t *memory = (*ret)->memory;
+    (*ret)->slots = (struct cache_slot *)(memory + -(uintptr_t)memory % CACHE_LINE);
     return NULL;
 }
 
@@ -46,21 +48,21 @@ static enum step step_by_row(struct unwinding *walk, struct code_place place)
     return STEP_DONE;
 }
 
-static ALWAYS_INLINE enum step step_to_caller(struct unwinding *walk, struct code_place place,
-                                              const struct rule *rule)
+static ALWAYS_INLINE enum step
+step_to_caller(struct unwinding *walk, const struct code_place *place, const struct rule *rule)
 {
     if (LIKELY(rule->kind <= RULE_FROM_FP)) {
         if (UNLIKELY(walk->tracks_all_registers) && rule->is_from_cfi &&
             !walk->arrival.sp_is_lower_bound)
-            return step_by_row(walk, place);
+            return step_by_row(walk, *place);
         return step_by_offsets(walk, rule);
     }
     if (rule->kind == RULE_OUTERMOST)
         return STEP_OUTERMOST;
     if (rule->kind == RULE_OTHER_STACK)
         return STEP_PAST_COPY;
-    return rule->kind == RULE_GENERAL ? step_by_row(walk, place)
-                                      : step_without_cfi(walk, place, rule);
+    return rule->kind == RULE_GENERAL ? step_by_row(walk, *place)
+                                      : step_without_cfi(walk, *place, rule);
 }
 
 static ALWAYS_INLINE void append_frame(struct chain_output *out, uint64_t address, uint64_t sp)
@@ -97,8 +99,8 @@ static bool begins_chain_of_calls(const struct unwinding *walk, uint64_t slot)
         register_set(&trial.registers, architecture->fp, fp);
     enter_caller(&trial, address, slot + WORD_SIZE);
     trial.arrival.sp_is_lower_bound = !architecture->frame_record_is_topmost;
-    struct rule rule = slot_of(walk->unwinder, place)->rule;
-    enum step step = step_to_caller(&trial, place, &rule);
+    struct rule rule = slot_of(walk->unwinder, &place)->rule;
+    enum step step = step_to_caller(&trial, &place, &rule);
     if (step != STEP_DONE)
         return step == STEP_OUTERMOST || step == STEP_PAST_COPY;
     place = place_of(&trial, &trial.registers.values[architecture->pc], false);
@@ -125,7 +127,7 @@ static enum step judge_end(struct unwinding *walk, const struct chain_output *ou
         return step;
     uint64_t address = out->entries[out->count - 1];
     struct code_place place = place_of(walk, &address, false);
-    struct rule rule = slot_of(walk->unwinder, place)->rule;
+    struct rule rule = slot_of(walk->unwinder, &place)->rule;
     if (chain_is_marker(out->entries[out->count - 2]) && !rule.is_planted)
         return step;
     struct call call = call_before(walk->unwinder, place);
@@ -149,13 +151,13 @@ static enum step walk_stack(struct unwinding *walk, struct chain_output *out)
             step = *pc || walk->arrival.is_guessed ? STEP_FAILED : judge_false_return(walk, sp);
             break;
         }
-        struct rule rule = slot_of(walk->unwinder, place)->rule;
+        struct rule rule = slot_of(walk->unwinder, &place)->rule;
         if (UNLIKELY(walk->arrival.is_guessed) && !confirm_guess(walk, place, &rule)) {
             step = STEP_FAILED;
             break;
         }
         uint64_t address = *pc;
-        step = step_to_caller(walk, place, &rule);
+        step = step_to_caller(walk, &place, &rule);
         // No call precedes a trampoline either, so its address too is named as it stands.
         bool is_trampoline = rule.is_planted || (step == STEP_DONE && walk->arrival.is_exact);
         bool needs_marker = out->count > 1 && (is_exact || is_trampoline);
@@ -272,7 +274,7 @@ enum step unwind_until(struct unwinder *unwinder, const struct address_space *sp
 static bool link_is_caller(struct unwinder *unwinder, struct code_place sampled,
                            struct code_place link)
 {
-    struct rule rule = slot_of(unwinder, sampled)->rule;
+    struct rule rule = slot_of(unwinder, &sampled)->rule;
     struct call call = call_before(unwinder, link);
     bool has_offsets = rule.kind <= RULE_FROM_FP || rule.kind == RULE_TRACED_FROM_SP;
     if (rule.kind == RULE_LEAF || (has_offsets && rule.return_offset == NOT_SAVED))

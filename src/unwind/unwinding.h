@@ -16,7 +16,8 @@ _Static_assert(sizeof(struct cache_slot) == 32, "two to a cache line");
 
 struct unwinder {
     const struct architecture *architecture;
-    struct cache_slot slots[CACHE_SLOTS];
+    struct cache_slot *slots; // Aligned by hand, since calloc() leaves untouched what is not used.
+    uint8_t memory[CACHE_SLOTS * sizeof(struct cache_slot) + CACHE_LINE];
 };
 
 // How the present frame was reached. All false is an ordinary return, by call frame information.
@@ -43,22 +44,41 @@ struct unwinding {
     struct offset_range foreign; // The walk stops short of code that lies there.
 };
 
-static ALWAYS_INLINE struct cache_slot *slot_of(struct unwinder *unwinder, struct code_place place)
+// Of two slots that share a cache line, the first is for the last return address that was new. A
+// sampled address seldom comes again, so it takes the second. The place comes in parts: each step
+// would otherwise copy the whole, and stall on that.
+static __attribute__((noinline, unused)) struct cache_slot *
+fill_slot(const struct unwinder *unwinder, struct cache_slot *pair, struct cache_slot key,
+          struct binary *binary, uint64_t offset, bool is_exact)
+{
+    key.rule =
+        unwind_tables_rule(unwinder->architecture, (struct code_place){binary, offset, is_exact});
+    if (!is_exact)
+        pair[1] = pair[0];
+    pair[is_exact] = key;
+    return &pair[is_exact];
+}
+
+// It is valid until the next call.
+static ALWAYS_INLINE struct cache_slot *slot_of(struct unwinder *unwinder,
+                                                const struct code_place *place)
 {
     // All code that has no file goes by one rule.
-    bool is_generated = !place.binary || place.binary->kind == BINARY_JIT;
-    uint32_t binary_key = is_generated ? UINT32_MAX : place.binary->id + 1;
-    uint64_t place_key = is_generated ? !place.binary : place.offset << 1 | place.is_exact;
-    struct cache_slot *slot = &unwinder->slots[hash_pair(binary_key, place_key) % CACHE_SLOTS];
-    if (UNLIKELY(slot->place_key != place_key || slot->binary_key != binary_key))
-        *slot = (struct cache_slot){place_key, binary_key,
-                                    unwind_tables_rule(unwinder->architecture, place)};
-    return slot;
+    bool is_generated = !place->binary || place->binary->kind == BINARY_JIT;
+    uint32_t binary_key = is_generated ? UINT32_MAX : place->binary->id + 1;
+    uint64_t place_key = is_generated ? !place->binary : place->offset << 1 | place->is_exact;
+    struct cache_slot *pair =
+        &unwinder->slots[hash_pair(binary_key, place_key) % (CACHE_SLOTS / 2) * 2];
+    struct cache_slot *slot = &pair[pair->place_key != place_key || pair->binary_key != binary_key];
+    if (LIKELY(slot->place_key == place_key && slot->binary_key == binary_key))
+        return slot;
+    return fill_slot(unwinder, pair, (struct cache_slot){place_key, binary_key}, place->binary,
+                     place->offset, place->is_exact);
 }
 
 static inline struct call call_before(struct unwinder *unwinder, struct code_place place)
 {
-    struct cache_slot *slot = slot_of(unwinder, place);
+    struct cache_slot *slot = slot_of(unwinder, &place);
     if (slot->call.kind == CALL_UNEXAMINED)
         slot->call = unwind_tables_call_before(unwinder->architecture, place);
     return slot->call;

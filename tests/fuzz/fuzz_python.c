@@ -254,7 +254,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct mapping interpreter = {INTERPRETER_CODE, INTERPRETER_CODE + KIB,
                                   .binary = map(binaries, "/nonexistent/python", INTERPRETER_CODE)};
     struct address_space *space = NULL;
-    FUZZ_REQUIRE(fuzz_succeeded(address_space_map(NULL, &interpreter, &space)));
+    SCOPED(spare_nodes_free) struct spare_nodes spares = {0};
+    FUZZ_REQUIRE(fuzz_succeeded(address_space_map(NULL, &interpreter, &spares, &space)));
 
     struct python_build build = {.minor_version = 10 + cursor_u8(&input) % 3};
     AUTO_FREE struct role_cache *cache = role_cache_create();
@@ -274,7 +275,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     // The same bytes, as the note that gives the functions' files.
     FUZZ_REQUIRE(fuzz_succeeded(functions_take_note(
         fake->runtime.functions, cursor_over((struct span){bytes, size}, false))));
-    address_space_release(space);
+    address_space_release(space, &spares);
     python_codes_free(&fake->codes);
     buffer_free(&fake->state);
     free(fake);

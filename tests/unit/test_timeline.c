@@ -14,6 +14,7 @@ UNIT_TEST(every_version_of_an_address_space_keeps_its_mappings)
 {
     struct binary binary = {0};
     struct address_space *spaces[VERSIONS] = {NULL};
+    SCOPED(spare_nodes_free) struct spare_nodes spares = {0};
     static uint64_t biases[VERSIONS][ADDRESSES];
     uint64_t seed = 1;
     for (uint64_t version = 1; version < VERSIONS; version++) {
@@ -22,7 +23,7 @@ UNIT_TEST(every_version_of_an_address_space_keeps_its_mappings)
         uint64_t length = random_below(&seed, 24);
         mapping.end = MINIMUM(mapping.start + length, ADDRESSES);
         mapping.binary = random_below(&seed, 8) ? &binary : NULL;
-        assert_succeeds(address_space_map(spaces[parent], &mapping, &spaces[version]));
+        assert_succeeds(address_space_map(spaces[parent], &mapping, &spares, &spaces[version]));
         memcpy(biases[version], biases[parent], sizeof biases[0]);
         for (uint64_t address = mapping.start; address < mapping.end; address++)
             biases[version][address] = mapping.binary ? version : 0;
@@ -37,8 +38,9 @@ UNIT_TEST(every_version_of_an_address_space_keeps_its_mappings)
             for (uint64_t at = around.start; at < MINIMUM(around.end, ADDRESSES); at++)
                 assert_int_equal(around.bias, biases[version][at]);
         }
-        address_space_release(spaces[version]);
+        address_space_release(spaces[version], &spares);
     }
+    assert_int_equal(binary.mapping_count, 0);
 }
 
 struct world {

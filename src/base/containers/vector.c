@@ -2,9 +2,16 @@
 
 #include "base/pages.h"
 
+// Between these sizes, to move a vector costs a page fault for each page that is copied. A larger
+// one has a mapping of its own, which moves for free. Room that is never used costs nothing.
+#define FIRST_DEAR_MOVE (128 * KIB)
+#define LAST_DEAR_MOVE (8 * MIB)
+
 void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-    size_t count = MAXIMUM(MAXIMUM(wanted, *capacity * 2), 4);
+    bool is_dear =
+        *capacity * item_size >= FIRST_DEAR_MOVE && *capacity * item_size <= LAST_DEAR_MOVE;
+    size_t count = MAXIMUM(MAXIMUM(wanted, *capacity * (is_dear ? 4 : 2)), 4);
     size_t size = 0;
     if (__builtin_mul_overflow(count, item_size, &size))
         return NULL;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/pages.h"
 #include "perfdata/format.h"
 
 // One of the writer's chunks fits whole.
@@ -82,7 +83,8 @@ static struct block *make_huge_block(void)
     return block;
 }
 
-static struct block *take_block(struct block_pool *pool, size_t capacity)
+// After a block that was full, the next is likely to be filled too.
+static struct block *take_block(struct block_pool *pool, size_t capacity, bool follows_full)
 {
     struct block *block = pool->idle;
     if (block && capacity <= USUAL_CAPACITY) {
@@ -94,8 +96,10 @@ static struct block *take_block(struct block_pool *pool, size_t capacity)
         return make_huge_block();
     capacity = MAXIMUM(capacity, USUAL_CAPACITY);
     block = malloc(sizeof *block + capacity);
-    if (block)
-        block->capacity = capacity;
+    if (!block)
+        return NULL;
+    block->capacity = capacity;
+    pages_populate(block->bytes, follows_full ? USUAL_CAPACITY : 0);
     return block;
 }
 
@@ -107,7 +111,8 @@ struct error *window_make_room(struct window *window, struct block_pool *pool, s
         return error_new("more than the limit of %zu MiB of data holds next to no records",
                          MAX_UNCLAIMED_INPUT / MIB);
     size_t size = window_size(window);
-    struct block *block = take_block(pool, size + MAXIMUM(size, room));
+    struct block *block =
+        take_block(pool, size + MAXIMUM(size, room), window->block && room < USUAL_CAPACITY / 2);
     TRY_ALLOC(block);
     if (size)
         memcpy(block->bytes, window->start, size);

@@ -1,11 +1,13 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include "base/file.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "symbols/text_lines.h"
 
 #define KERNEL_PAGE_SIZE 4096
 #define USUAL_TEXT_SIZE (16 * MIB)
+#define LEAST_TEXT_SIZE (4 * MIB)
 #define USUAL_LINE_SIZE 40
 
 struct kallsyms_line {
@@ -95,8 +97,10 @@ struct error *kallsyms_read(struct kallsyms *kallsyms, const char *path)
 {
     kallsyms_free(kallsyms);
     // /proc gives no size, and growing the buffer step by step would copy it.
-    if (access(path, R_OK) == 0)
+    if (access(path, R_OK) == 0) {
         TRY_ALLOC(buffer_reserve(&kallsyms->text, USUAL_TEXT_SIZE));
+        pages_populate(kallsyms->text.bytes, LEAST_TEXT_SIZE);
+    }
     OWNED(error) *error = file_read_all(path, MAX_KALLSYMS_SIZE, &kallsyms->text);
     if (error)
         return error->kind == ERROR_NO_MEMORY ? MOVE(error) : NULL;

@@ -1,13 +1,19 @@
 #include "engine/symbol_cache.h"
 
+#include "base/pages.h"
+
+#define FIRST_SOURCE_BITS 14
+#define MOST_SOURCE_BITS 17
+
 struct error *symbol_cache_init(struct symbol_cache *cache)
 {
     // Aligned by hand, because calloc() leaves untouched what a small recording never uses.
     size_t size = (sizeof *cache->blocks << cache->block_bits) + CACHE_LINE;
     TRY_ALLOC(cache->memory = calloc(size, 1));
     cache->blocks = (struct symbol_block *)(cache->memory + -(uintptr_t)cache->memory % CACHE_LINE);
+    cache->source_bits = FIRST_SOURCE_BITS;
     if (cache->detail != SOURCE_NONE)
-        TRY_ALLOC(cache->sources = calloc(1U << SOURCE_BITS, sizeof *cache->sources));
+        TRY_ALLOC(cache->sources = calloc(1U << FIRST_SOURCE_BITS, sizeof *cache->sources));
     return NULL;
 }
 
@@ -44,9 +50,32 @@ const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbo
     return symbol;
 }
 
-void symbol_cache_learn_source(struct symbol_cache *cache, struct known_source *slot,
-                               struct binary *binary, uint64_t offset, uint64_t time)
+// A slot's number is the highest bits of a hash, so what it holds now belongs in one of two. It
+// goes to both. Without memory the cache stays as it is.
+static void grow_sources(struct symbol_cache *cache)
 {
+    size_t count = (size_t)2 << cache->source_bits;
+    struct known_source *grown = malloc(count * sizeof *grown);
+    cache->source_misses = 0;
+    if (!grown)
+        return;
+    pages_prefer_huge(grown);
+    for (size_t i = 0; i < count; i++)
+        grown[i] = cache->sources[i / 2];
+    free(cache->sources);
+    cache->sources = grown;
+    cache->source_bits++;
+}
+
+// A miss takes the lock of the binary's debug information, so workers wait for one another.
+const struct known_source *symbol_cache_learn_source(struct symbol_cache *cache,
+                                                     struct binary *binary, uint64_t offset,
+                                                     uint64_t time)
+{
+    cache->source_misses += binary->kind != BINARY_JIT;
+    if (cache->source_misses >> (cache->source_bits - 1) && cache->source_bits < MOST_SOURCE_BITS)
+        grow_sources(cache);
+    struct known_source *slot = &cache->sources[name_slot(binary, offset, cache->source_bits)];
     slot->binary_key = binary->kind == BINARY_JIT ? 0 : key_of_binary(binary);
     slot->offset = offset;
     slot->symbol = symbol_cache_find(cache, binary, offset, time);
@@ -54,4 +83,5 @@ void symbol_cache_learn_source(struct symbol_cache *cache, struct known_source *
                                                  : binary_find_inlined(binary, offset);
     if (!slot->source && !binary_has_places(binary))
         cache->placeless[key_of_binary(binary) % PLACELESS_SLOTS] = key_of_binary(binary);
+    return slot;
 }

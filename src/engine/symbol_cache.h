@@ -14,7 +14,6 @@
 // Of the numbers of their slots.
 #define SYMBOL_BLOCK_BITS 14
 #define FEW_SYMBOL_BLOCK_BITS 10
-#define SOURCE_BITS 15
 #define PLACELESS_SLOTS 256
 #define FIRST_FUNCTION_SLOTS 256
 
@@ -48,7 +47,9 @@ struct symbol_cache {
     unsigned block_bits;
     uint8_t *memory;
     struct symbol_block *blocks;
-    struct known_source *sources;
+    struct known_source *sources; // They grow while they are often missed.
+    unsigned source_bits;
+    size_t source_misses;                // Since they grew.
     uint32_t placeless[PLACELESS_SLOTS]; // The keys of binaries that have no debug information.
     bool has_first_function[FIRST_FUNCTION_SLOTS]; // By the hash of a symbol that was found.
 };
@@ -59,8 +60,9 @@ void symbol_cache_free(struct symbol_cache *cache);
 
 const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
                                         struct binary *binary, uint64_t offset, uint64_t time);
-void symbol_cache_learn_source(struct symbol_cache *cache, struct known_source *slot,
-                               struct binary *binary, uint64_t offset, uint64_t time);
+const struct known_source *symbol_cache_learn_source(struct symbol_cache *cache,
+                                                     struct binary *binary, uint64_t offset,
+                                                     uint64_t time);
 
 // Never 0, which marks a free slot. A binary's address would not do: another may get it when this
 // one is retired.
@@ -97,7 +99,7 @@ static ALWAYS_INLINE void symbol_cache_prefetch(const struct symbol_cache *cache
     __builtin_prefetch(
         &cache->blocks[name_slot(binary, offset / SYMBOL_BLOCK_SIZE, cache->block_bits)]);
     if (cache->sources)
-        __builtin_prefetch(&cache->sources[name_slot(binary, offset, SOURCE_BITS)]);
+        __builtin_prefetch(&cache->sources[name_slot(binary, offset, cache->source_bits)]);
 }
 
 static ALWAYS_INLINE const struct symbol *
@@ -118,8 +120,9 @@ static ALWAYS_INLINE const struct known_source *symbol_cache_source(struct symbo
                                                                     struct binary *binary,
                                                                     uint64_t offset, uint64_t time)
 {
-    struct known_source *slot = &cache->sources[name_slot(binary, offset, SOURCE_BITS)];
+    const struct known_source *slot =
+        &cache->sources[name_slot(binary, offset, cache->source_bits)];
     if (UNLIKELY(slot->binary_key != key_of_binary(binary) || slot->offset != offset))
-        symbol_cache_learn_source(cache, slot, binary, offset, time);
+        return symbol_cache_learn_source(cache, binary, offset, time);
     return slot;
 }

@@ -90,10 +90,12 @@ static struct error *begin_dwarf(struct dwarf_file *file)
     return NULL;
 }
 
-struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret)
+struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwarf_file *ret)
 {
-    *ret = (struct dwarf_file){
-        .size = sizeof(struct copy_headers), .machine = image->machine, .swap = image->swap};
+    *ret = (struct dwarf_file){.size = sizeof(struct copy_headers),
+                               .machine = image->machine,
+                               .swap = image->swap,
+                               .lines_image = image};
     size_t places[DWARF_SECTIONS];
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         places[i] = ret->size;
@@ -104,12 +106,34 @@ struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret)
     pages_prefer_huge(ret->bytes);
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         struct span *section = &ret->sections[i];
-        bool is_whole = false;
-        TRY(elf_section_copy(image, elf_image_section(image, wanted[i]), ret->bytes + places[i],
-                             section->size, &is_whole));
+        bool is_whole = i == DWARF_LINE;
+        if (!is_whole)
+            TRY(elf_section_copy(image, elf_image_section(image, wanted[i]), ret->bytes + places[i],
+                                 section->size, &is_whole));
         *section = (struct span){ret->bytes + places[i], is_whole ? section->size : 0};
     }
     return begin_dwarf(ret);
+}
+
+struct error *dwarf_file_need_lines(struct dwarf_file *file)
+{
+    struct elf_image *image = MOVE(file->lines_image);
+    if (!image)
+        return NULL;
+    struct span lines = file->sections[DWARF_LINE];
+    uint8_t *room = file->bytes + (lines.bytes - file->bytes);
+    bool is_whole = false;
+    struct error *error = elf_section_copy(image, elf_image_section(image, wanted[DWARF_LINE]),
+                                           room, lines.size, &is_whole);
+    if (!is_whole)
+        memset(room, 0, lines.size);
+    return error;
+}
+
+struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret)
+{
+    TRY(dwarf_file_open_without_lines(image, ret));
+    return dwarf_file_need_lines(ret);
 }
 
 struct error *dwarf_file_borrow(const struct dwarf_file *other,

@@ -124,9 +124,11 @@ struct error *source_index_open(struct elf_image *image, struct elf_image *share
     *ret = NULL;
     OWNED(source_index) *index = calloc(1, sizeof *index);
     TRY_ALLOC(index);
-    TRY(dwarf_file_open(image, &index->file));
+    TRY(dwarf_file_open_without_lines(image, &index->file));
     if (!index->file.dwarf)
         return NULL;
+    if (scopes != INLINE_SCOPES_NONE)
+        TRY(dwarf_file_need_lines(&index->file));
     if (shared)
         TRY(dwarf_file_open(shared, &index->shared));
     if (index->shared.dwarf)
@@ -212,6 +214,7 @@ static struct error *list_calls(struct source_index *index, const struct unit *u
 
 static struct error *open_split_unit(struct source_index *index, struct unit *unit)
 {
+    TRY(dwarf_file_need_lines(&index->file));
     TRY(split_units_open(&index->split_units, &unit->die, &unit->split));
     if (unit->split)
         index->ranges_left += unit->split->file.sections[DWARF_INFO].size;
@@ -366,6 +369,7 @@ struct error *source_index_find(struct source_index *index, uint64_t address,
     struct unit *unit = find_unit(index, address);
     if (!unit)
         return NULL;
+    TRY(dwarf_file_need_lines(&index->file));
     const struct source_place **known = known_places_insert(&index->places, address, NULL);
     TRY_ALLOC(known);
     if (!*known) {

@@ -12,7 +12,8 @@
 
 struct source_index;
 
-// `shared` is the file into which dwz moved common entries, or NULL. Gives NULL without DWARF.
+// `shared` is the file into which dwz moved common entries, or NULL. Gives NULL without DWARF. The
+// index borrows `image`.
 MUST_USE struct error *source_index_open(struct elf_image *image, struct elf_image *shared,
                                          const struct split_search *search,
                                          enum inline_scopes scopes, struct source_index **ret);

@@ -31,6 +31,13 @@ static struct error *write_usual_report(const struct conversion *job)
     return write_report_with(job, (struct report_options){.graph.print_limit = 4});
 }
 
+// With this threshold, even a few samples have rare strays.
+static struct error *write_main_branches(const struct conversion *job)
+{
+    return write_report_with(
+        job, (struct report_options){.graph = {.has_threshold = true, .threshold = 10}});
+}
+
 static struct error *write_detailed_report(const struct conversion *job)
 {
     return write_report_with(job, (struct report_options){.sort = "pid,tid,sym,srcline",
@@ -210,6 +217,7 @@ static struct error *write_timehist(const struct conversion *job)
 
 static const struct output_format other_outputs[] = {
     {.name = "report", .write = write_usual_report},
+    {.name = "main branches", .write = write_main_branches},
     {.name = "detailed report", .write = write_detailed_report},
     {.name = "memory report", .write = write_memory_report},
     {.name = "hierarchy", .write = write_hierarchy},

@@ -206,6 +206,23 @@ def test_symbols_are_told_apart_to_the_byte(perfmill, tmp_path, jobs):
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("jobs", [1, 3])
+def test_symbols_in_more_code_than_a_filter_remembers(perfmill, tmp_path, jobs):
+    """It keeps track of 1 GiB, in pages of 1 MiB."""
+    pages, chance = range(0, 2500 << 20, 1 << 20), random.Random(1)
+    ranges = [(page + 64 * n, 64, f"f{(n + (page >> 20)) % 3}") for page in pages for n in (0, 1)]
+    data = synthetic.Recording()
+    data.mmap(PID, naming.BASE, 1 << 32, "/absent", build_id=b"i" * 20, time=1)
+    for first in range(0, len(ranges), 1000):
+        naming.add_names_note(data, naming.names_payload(1, "/absent", ranges[first:first + 1000],
+                                                         identity=b"i" * 20))
+    sampled = chance.choices(ranges, k=30000)
+    naming.sampled(data, [start + chance.randrange(size) for start, size, _ in sampled])
+    assert places(perfmill, data.write(tmp_path / "d"), "--jobs", jobs, "-S", "f0,f2") == {
+        wanted: sum(name == wanted for _, _, name in sampled) for wanted in ("f0", "f2")}
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("jobs", [1, 3])
 def test_symbols_follow_each_process_and_leave_the_totals_whole(perfmill, tmp_path, jobs):
     """Two binaries keep trading places, so one address is wanted here and now, and not there."""
     chance, data = random.Random(2), synthetic.Recording(Event(), Event(name="other"))

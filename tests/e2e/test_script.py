@@ -1,12 +1,14 @@
 """`perfmill script`, against perf 7.2's text."""
 
 import os
+import random
 import re
 import select
 import subprocess
 
 import pytest
 
+import naming
 import stream_inputs
 import synthetic
 import variants
@@ -122,6 +124,39 @@ def test_names_cannot_forge_lines_or_reach_the_terminal(perfmill, tmp_path):
 
 
 @pytest.mark.threaded
+@pytest.mark.parametrize("options", [[], ["--ns"]])
+def test_lines_that_begin_almost_alike(perfmill, perf_new, tmp_path, options):
+    chance = random.Random(1)
+    data = synthetic.Recording(synthetic.Event(), synthetic.Event("page-faults", config=2))
+    threads = [(10, 10), (10, 10 + 256), (11, 11)]
+    for time in range(10**9, 12 * 10**9, 7_654_321):
+        pid, tid = chance.choice(threads)
+        if chance.random() < 0.02 or time < 11 * 10**8:
+            data.comm(pid, chance.choice(["a.out", "fifteen.letters"]), tid=tid, time=time - 1)
+        data.sample(pid, 0x1000, event=chance.random() < 0.1, tid=tid, time=time,
+                    cpu=int(chance.random() < 0.1))
+    path = data.write(tmp_path / "perf.data")
+    arguments = ["-F", "comm,pid,tid,cpu,time,event", *options]
+    ours = lines(perfmill, path, *arguments)
+    assert len(ours) == len(data.samples)
+    assert ours == lines(perf_new, path, *arguments)
+
+
+def test_sampled_functions_with_names_of_any_length(perfmill, tmp_path):
+    text = 0xFFFFFFFF81000000
+    names = ["f" * length for length in range(1, 140)]
+    kallsyms = tmp_path / "kallsyms"
+    kallsyms.write_text(f"{text:x} T _text\n" + "".join(
+        f"{text + 16 * len(name):x} t {name}\n" for name in names))
+    data = synthetic.Recording()
+    data.mmap(-1, text, 1 << 24, "[kernel.kallsyms]_text", file_offset=text)
+    places = [(name, offset) for offset in (3, 12) for name in names]
+    naming.sampled(data, [16 * len(name) + offset for name, offset in places], text)
+    printed = lines(perfmill, data.write(tmp_path / "perf.data"), "--kallsyms", kallsyms)
+    assert [line.split()[1:] for line in printed if line.startswith("\t")] == [
+        [f"{name}+{offset:#x}", "([kernel.kallsyms])"] for name, offset in places]
+
+
 def test_text_does_not_depend_on_jobs(perfmill, tmp_path):
     path = variants.two_processes(samples=30000, per_round=500).write(tmp_path / "perf.data")
     one, many = (lines(perfmill, path, "--show-task-events", "--jobs", n) for n in (1, 5))

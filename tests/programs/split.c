@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-static volatile unsigned long sink;
+static volatile unsigned long sink, quarter = 250000;
 
 static inline __attribute__((always_inline)) void spin(unsigned long turns)
 {
@@ -14,13 +14,13 @@ static inline __attribute__((always_inline)) void spin(unsigned long turns)
 // The volatile local makes the compiler give these leaves a frame.
 __attribute__((noinline)) void heavy(void)
 {
-    volatile unsigned long turns = 750000;
+    volatile unsigned long turns = 3 * quarter;
     spin(turns);
 }
 
 __attribute__((noinline)) void light(void)
 {
-    volatile unsigned long turns = 250000;
+    volatile unsigned long turns = quarter;
     spin(turns);
 }
 
@@ -28,7 +28,7 @@ __attribute__((noinline)) void work(void)
 {
     heavy();
     light();
-    sink++;
+    quarter = 217000 + (quarter * 5 + 1) % 65536; // Or it could keep step with the sampling.
 }
 
 int main(int argc, char **argv)

@@ -7,6 +7,7 @@
 
 #define PID 10
 #define CODE 0x400000
+#define UNMAPPED 0x900000
 #define EVENT_ID 7
 
 static struct error *describe(struct header *header, struct event **ret)
@@ -37,7 +38,7 @@ static void fill(struct round *round, const struct event *event, unsigned number
     comm_encode(&round->metadata, &(struct comm_record){pid, pid, true, "small"}, event, &origin);
     mmap_encode(&round->metadata, &mmap, event, &origin);
     for (uint64_t n = first; n < first + SMALL_SAMPLES_PER_ROUND; n++) {
-        uint64_t chain[] = {PERF_CONTEXT_USER, CODE + n, CODE + 0x800};
+        uint64_t chain[] = {PERF_CONTEXT_USER, CODE + n, CODE + 0x800, UNMAPPED + n, UNMAPPED};
         struct sample sample = {.misc = PERF_RECORD_MISC_USER,
                                 .pid = pid,
                                 .tid = pid,

@@ -1,5 +1,6 @@
 // The containers against simple models, and the edges of the cursor and of text.
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/containers/map.h"
 #include "base/containers/sort.h"
@@ -73,6 +74,37 @@ UNIT_TEST(cursor_failure_is_sticky)
     assert_true(cursor.failed);
 }
 
+static void check_digits(uint64_t value, unsigned width)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer wanted = {0};
+    text_unsigned(&text, value, width, '0');
+    text_signed(&text, (int64_t)-value, width);
+    text_hex(&text, value, width, ' ');
+    text_seconds(&text, value, width, false);
+    text_seconds(&text, value, width, true);
+    buffer_printf(&wanted, "%0*" PRIu64 "%*" PRId64 "%*" PRIx64, width, value, width,
+                  (int64_t)-value, width, value);
+    uint64_t seconds = value / NANOSECONDS_PER_SECOND;
+    uint64_t rest = value % NANOSECONDS_PER_SECOND;
+    buffer_printf(&wanted, "%*" PRIu64 ".%06" PRIu64 "%*" PRIu64 ".%09" PRIu64, width, seconds,
+                  rest / 1000, width, seconds, rest);
+    assert_string_equal(buffer_string(&text), buffer_string(&wanted));
+}
+
+UNIT_TEST(digits_are_those_of_printf)
+{
+    uint64_t seed = 1;
+    for (uint64_t value = 0; value < 20000; value++) {
+        check_digits(value * 10001, (unsigned)random_below(&seed, 30));
+        check_digits(hash_u64(value) >> value % 64, (unsigned)random_below(&seed, 30));
+    }
+    for (uint64_t power = 1; power <= UINT64_MAX / 10; power *= 10) {
+        check_digits(10 * power - 1, 0);
+        check_digits(10 * power, 0);
+    }
+}
+
 UNIT_TEST(numbers_become_text)
 {
     SCOPED(buffer_free) struct buffer text = {0};
@@ -119,6 +151,7 @@ int main(void)
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(sort_is_stable),
         cmocka_unit_test(cursor_failure_is_sticky),
+        cmocka_unit_test(digits_are_those_of_printf),
         cmocka_unit_test(numbers_become_text),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(equal_strings_share_an_address),

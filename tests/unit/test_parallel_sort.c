@@ -14,7 +14,7 @@ enum shape {
 };
 
 // On both sides of the size at which buckets are first used, and of a whole number of slices.
-static const size_t sizes[] = {0, 1, 2, 100, 2 * SLICE_SIZE - 1, 2 * SLICE_SIZE, 50001};
+static const size_t sizes[] = {0, 1, 2, 50, 100, 3000, 2 * SLICE_SIZE - 1, 2 * SLICE_SIZE, 50001};
 
 static struct keyed_index draw(enum shape shape, uint32_t index, uint64_t *seed)
 {

@@ -111,8 +111,7 @@ struct error *window_make_room(struct window *window, struct block_pool *pool, s
         return error_new("more than the limit of %zu MiB of data holds next to no records",
                          MAX_UNCLAIMED_INPUT / MIB);
     size_t size = window_size(window);
-    struct block *block =
-        take_block(pool, size + MAXIMUM(size, room), window->block && room < USUAL_CAPACITY / 2);
+    struct block *block = take_block(pool, size + MAXIMUM(size, room), window->block != NULL);
     TRY_ALLOC(block);
     if (size)
         memcpy(block->bytes, window->start, size);

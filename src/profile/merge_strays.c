@@ -10,6 +10,7 @@
 #include "base/slices.h"
 #include "perfdata/callchain.h"
 #include "profile/merge.h"
+#include "profile/partial_stacks.h"
 
 #define WEIGHT_SLOTS 65536
 #define FRAMED_WORDS 8192

@@ -1,9 +1,9 @@
 #include "profile/partial.h"
 
+#include "profile/partial_stacks.h"
+
 #define BRANCH_PREDICTION_BITS 0x3
 #define BRANCH_CYCLES(flags) ((flags) >> 4 & 0xffff)
-
-_Static_assert(INDEX_SET_NO_MEMORY == PROFILE_NONE, "one is passed on as the other");
 
 static ALWAYS_INLINE struct frame_key reduce_frame(const struct profile_request *request,
                                                    const struct frame *frame)
@@ -17,14 +17,6 @@ static ALWAYS_INLINE struct frame_key reduce_frame(const struct profile_request 
         .mode = frame->mode,
         .is_inlined = frame->is_inlined,
     };
-}
-
-static ALWAYS_INLINE uint32_t index_frame(struct partial *partial, const struct frame_key *key,
-                                          uint32_t hash)
-{
-    return index_set_intern(&partial->frame_set, &partial->frames, hash, other,
-                            frame_keys_equal(&partial->frames.items[other].key, key),
-                            (struct partial_frame){*key, PROFILE_NONE, PROFILE_NONE});
 }
 
 // By arithmetic: gcc would compare two ids as one, and stall on storing them for that.
@@ -69,84 +61,6 @@ static uint32_t index_detail(struct partial *partial, struct profile_detail deta
     return index_set_intern(
         &partial->detail_set, &partial->details, hash_bytes(&detail, sizeof detail), other,
         memcmp(&detail, &partial->details.items[other], sizeof detail) == 0, detail);
-}
-
-static ALWAYS_INLINE uint32_t index_node(struct partial *partial, uint32_t caller, uint32_t frame)
-{
-    const struct partial_node *nodes = partial->nodes.items;
-    uint32_t *of_frame = &partial->frames.items[frame].first_node;
-    uint32_t *of_caller =
-        caller == PROFILE_NONE ? of_frame : &partial->nodes.items[caller].first_callee;
-    uint32_t found = (uint32_t)partial->nodes.count;
-    if (*of_frame == PROFILE_NONE || *of_caller == PROFILE_NONE) {
-        *of_frame = MINIMUM(*of_frame, found);
-        *of_caller = MINIMUM(*of_caller, found);
-    } else if (nodes[*of_frame].caller == caller) {
-        return *of_frame;
-    } else if (caller != PROFILE_NONE && nodes[*of_caller].frame == frame) {
-        return *of_caller;
-    } else {
-        found = index_set_find_or_add(&partial->node_set, hash_u64(pack_halves(caller, frame)),
-                                      found, other,
-                                      nodes[other].caller == caller && nodes[other].frame == frame);
-    }
-    return index_set_keep(&partial->nodes, found,
-                          (struct partial_node){caller, frame, PROFILE_NONE, PROFILE_NONE});
-}
-
-uint32_t partial_stray_node(struct partial *partial, uint32_t caller, uint64_t address)
-{
-    struct frame_key key = {
-        .offset = address, .binary = PROFILE_NONE, .mode = PERF_RECORD_MISC_USER};
-    uint32_t frame = index_frame(partial, &key, frame_key_hash(&key));
-    return frame == PROFILE_NONE ? frame : index_node(partial, caller, frame);
-}
-
-uint32_t partial_stray_stack(struct partial *partial, size_t depth)
-{
-    while (UNLIKELY(partial->stray_stacks.count < depth)) {
-        uint32_t caller =
-            partial->stray_stacks.count ? *vector_last(&partial->stray_stacks) : PROFILE_NONE;
-        uint32_t node = partial_stray_node(partial, caller, partial->stray_offset);
-        if (node == PROFILE_NONE || !vector_push(&partial->stray_stacks, node))
-            return PROFILE_NONE;
-    }
-    return partial->stray_stacks.items[depth - 1];
-}
-
-static bool run_holds(const struct stray_run *run, const struct partial_entry *entry,
-                      struct span strays)
-{
-    return run->event == entry->event && run->thread == entry->thread &&
-           run->count == strays.size / WORD &&
-           memcmp(run->addresses, strays.bytes, strays.size) == 0;
-}
-
-// Gives the run's node.
-static uint32_t count_stray_run(struct partial *partial, const struct pending_sample *sample,
-                                struct span strays)
-{
-    const struct partial_entry *entry = &sample->entry;
-    uint32_t found =
-        index_set_intern(&partial->run_set, &partial->stray_runs, sample->run_hash, other,
-                         run_holds(&partial->stray_runs.items[other], entry, strays),
-                         (struct stray_run){.event = entry->event, .thread = entry->thread});
-    if (found == PROFILE_NONE)
-        return found;
-    struct stray_run *run = &partial->stray_runs.items[found];
-    if (!run->count) {
-        run->node = (uint32_t)partial->nodes.count;
-        run->addresses = ARENA_NEW(&partial->stray_addresses, uint64_t, strays.size / WORD);
-        if (!run->addresses ||
-            !vector_push(&partial->nodes, (struct partial_node){PROFILE_NONE, PROFILE_NONE,
-                                                                PROFILE_NONE, PROFILE_NONE}))
-            return PROFILE_NONE;
-        memcpy(run->addresses, strays.bytes, strays.size);
-        run->count = (uint16_t)(strays.size / WORD);
-    }
-    run->weight += entry->weight;
-    run->inner_depth = (uint16_t)MAXIMUM(run->inner_depth, sample->depth);
-    return run->node;
 }
 
 static ALWAYS_INLINE bool equal_entries(const struct partial_entry *a,
@@ -208,28 +122,6 @@ static bool look_up_frames(struct partial *partial)
     return true;
 }
 
-static bool look_up_runs(struct partial *partial)
-{
-    struct pending_sample *end = partial->pending + partial->pending_count;
-    if (partial->stray_runs.count) {
-        for (const struct pending_sample *sample = partial->pending; sample < end; sample++)
-            __builtin_prefetch(index_set_start(&partial->run_set, sample->run_hash));
-        for (const struct pending_sample *sample = partial->pending; sample < end; sample++)
-            __builtin_prefetch(
-                &partial->stray_runs
-                     .items[index_set_start(&partial->run_set, sample->run_hash)->index]);
-    }
-    struct span run = {partial->pending_runs.bytes};
-    for (struct pending_sample *sample = partial->pending; sample < end; sample++) {
-        run = (struct span){run.bytes + run.size, sample->run_size};
-        if (run.size &&
-            (sample->entry.stack = count_stray_run(partial, sample, run)) == PROFILE_NONE)
-            return false;
-    }
-    partial->pending_runs.size = 0;
-    return true;
-}
-
 static bool look_up_stacks(struct partial *partial)
 {
     const struct pending_frame *frame = partial->pending_frames.items;
@@ -267,8 +159,8 @@ static bool list_sample(struct partial *partial, const struct partial_entry *ent
 
 static struct error *count_pending(struct partial *partial)
 {
-    TRY_ALLOC((!partial->pending_runs.size || look_up_runs(partial)) && look_up_frames(partial) &&
-              look_up_stacks(partial));
+    TRY_ALLOC((!partial->pending_runs.size || partial_look_up_runs(partial)) &&
+              look_up_frames(partial) && look_up_stacks(partial));
     for (size_t i = 0; i < partial->pending_count; i++)
         TRY_ALLOC(UNLIKELY(partial->request->lists_samples)
                       ? list_sample(partial, &partial->pending[i].entry)

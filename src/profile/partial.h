@@ -118,10 +118,6 @@ MUST_USE struct error *partial_add(struct partial *partial, const struct resolve
 // Adds all that a finished one holds. Their pointers and their binaries' ids must mean the same.
 // Each of its nodes must have a frame.
 MUST_USE struct error *partial_absorb(struct partial *partial, const struct partial *other);
-// These give a node, or PROFILE_NONE without memory: for so many frames that stand for strays, at
-// least 1, and for a stray with a frame of its own.
-uint32_t partial_stray_stack(struct partial *partial, size_t depth);
-uint32_t partial_stray_node(struct partial *partial, uint32_t caller, uint64_t address);
 // Counts the pending samples, and frees all but the tables.
 MUST_USE struct error *partial_finish(struct partial *partial);
 void partial_free(struct partial *partial);

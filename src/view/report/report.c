@@ -32,6 +32,20 @@ static struct error *rank_keys(struct report *report)
     return has_nodes ? find_node_labels(report) : NULL;
 }
 
+// If `other` tells more items apart than `finest`, that becomes `own`, with the ranks of both.
+static struct error *refine(const struct report *report, const struct ranking *other,
+                            const struct ranking **finest, struct ranking *own)
+{
+    SCOPED(ranking_free) struct ranking finer = {0};
+    TRY(ranking_refine(report->profile.pool, *finest, other, &finer));
+    if (!finer.ranks.count)
+        return NULL;
+    vector_move(&own->ranks, &finer.ranks);
+    vector_move(&own->examples, &finer.examples);
+    *finest = own;
+    return NULL;
+}
+
 // It begins with the column that has the most values, which mostly decides the others.
 static struct error *make_classes(const struct report *report, size_t column_count,
                                   enum key_source source, struct item_classes *ret)
@@ -49,15 +63,8 @@ static struct error *make_classes(const struct report *report, size_t column_cou
         finest = own;
     }
     for (size_t i = 0; i < column_count; i++) {
-        if (columns->items[i]->source != source || &report->rankings[i] == finest)
-            continue;
-        SCOPED(ranking_free) struct ranking finer = {0};
-        TRY(ranking_refine(report->profile.pool, finest, &report->rankings[i], &finer));
-        if (!finer.ranks.count)
-            continue;
-        vector_move(&own->ranks, &finer.ranks);
-        vector_move(&own->examples, &finer.examples);
-        finest = own;
+        if (columns->items[i]->source == source && &report->rankings[i] != finest)
+            TRY(refine(report, &report->rankings[i], &finest, own));
     }
     ret->of[source] = finest->ranks.items;
     return NULL;
@@ -225,14 +232,9 @@ static struct error *rank_threads(const struct report *report, struct ranking *r
               vector_resize(&ret->examples, 1));
     for (size_t i = 0; i < plan->criteria.count; i++) {
         const struct key *key = plan->criteria.items[i];
-        SCOPED(ranking_free) struct ranking finer = {0};
         if (key->source == KEY_OF_THREAD)
-            TRY(ranking_refine(report->profile.pool, ret,
-                               &report->rankings[key_list_find(&plan->columns, key)], &finer));
-        if (!finer.ranks.count)
-            continue;
-        vector_move(&ret->ranks, &finer.ranks);
-        vector_move(&ret->examples, &finer.examples);
+            TRY(refine(report, &report->rankings[key_list_find(&plan->columns, key)],
+                       &(const struct ranking *){ret}, ret));
     }
     return NULL;
 }

@@ -2,7 +2,7 @@
 //
 // As in perf, each address in a stack has a row for each thread, so there can be millions. A rare
 // stray has no weight of its own and no graph, and its row is only a total, a thread and the
-// address. That takes a tenth of the memory and of the time of a row in a histogram.
+// address. That takes a fraction of the memory and the time of a frame and a row in a histogram.
 #pragma once
 
 #include "base/containers/radix_sort.h"

@@ -7,8 +7,8 @@
 // Larger arrays keep mappings of their own, which grow without a copy and go back when freed.
 #define LARGEST_ON_HEAP (16 * MIB)
 #define LARGEST_ON_LASTING_HEAP (128 * KIB)
-#define LARGEST_ON_REPEATING_HEAP (8 * MIB)
-#define MOST_KEPT_FOR_REPEATS (32 * MIB)
+#define LARGEST_ON_REPEATING_HEAP (16 * MIB)
+#define MOST_KEPT_FOR_REPEATS (64 * MIB)
 #define GROWTH_STEP (4 * MIB)
 #define MOST_KEPT_FREE (256 * MIB)
 #define JOBS_PER_ARENA 4

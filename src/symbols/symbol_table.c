@@ -136,8 +136,11 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address)
     if (!table->signposts.count)
         return 0;
     size_t post = 0;
-    for (size_t left = table->signposts.count; left > 1; left -= left / 2)
+    for (size_t left = table->signposts.count; left > 1; left -= left / 2) {
+        __builtin_prefetch(&signposts[post + left / 4]);
+        __builtin_prefetch(&signposts[post + left / 2 + left / 4]);
         post += signposts[post + left / 2] <= address ? left / 2 : 0;
+    }
     size_t first = post * SIGNPOST_SPACING;
     size_t count = first;
     for (size_t i = first; i < MINIMUM(first + SIGNPOST_SPACING, table->entries.count); i++)

@@ -17,6 +17,7 @@ struct cell_maker {
     const struct labelling *how;
     const struct key *key;
     const struct ranking *ranking;
+    const bool *is_wanted;
 };
 
 static struct error *fill_text(const struct cell_maker *maker, struct slice slice,
@@ -26,7 +27,8 @@ static struct error *fill_text(const struct cell_maker *maker, struct slice slic
     for (size_t rank = slice.first; rank < slice.end; rank++) {
         uint32_t item = maker->ranking->examples.items[rank];
         size_t start = text->size;
-        maker->key->show(maker->how, item, text);
+        if (!maker->is_wanted || maker->is_wanted[rank])
+            maker->key->show(maker->how, item, text);
         TRY(buffer_check(text));
         size_t indent =
             cell_indent(maker->key, (struct span){text->bytes + start, text->size - start});
@@ -53,13 +55,13 @@ static struct error *make_text(struct cell_maker *maker, struct slice slice)
 DEFINE_IN_SLICES(make_text, struct cell_maker, CELLS_IN_A_TEXT)
 
 struct error *cells_make(struct cells *cells, const struct labelling *how, const struct key *key,
-                         const struct ranking *ranking)
+                         const struct ranking *ranking, const bool *is_wanted)
 {
     size_t count = ranking->examples.count;
     TRY_ALLOC(vector_resize_unset(&cells->by_rank, count) &&
               vector_resize(&cells->texts, count_slices(count, CELLS_IN_A_TEXT)));
     return make_text_in_slices(how->profile->pool, count,
-                               &(struct cell_maker){cells, how, key, ranking});
+                               &(struct cell_maker){cells, how, key, ranking, is_wanted});
 }
 
 void cells_free(struct cells *cells)

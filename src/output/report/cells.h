@@ -16,8 +16,10 @@ struct cells {
     VECTOR(struct buffer) texts;
 };
 
+// `is_wanted` is by rank, or NULL for all. The other cells are empty.
 MUST_USE struct error *cells_make(struct cells *cells, const struct labelling *how,
-                                  const struct key *key, const struct ranking *ranking);
+                                  const struct key *key, const struct ranking *ranking,
+                                  const bool *is_wanted);
 void cells_free(struct cells *cells);
 
 // The spaces before a label or a title of the key, which line up the colons after ids.

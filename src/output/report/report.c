@@ -142,7 +142,31 @@ static void print_heading(const struct report *report, struct event_set events,
     buffer_text(out, "#\n");
 }
 
-static struct error *write_rows(const struct report_printer *printer, struct event_set events,
+// A table that is cut to a few rows needs only their labels, and is no wider than they are.
+static bool has_own_cells(const struct report *report)
+{
+    return report->options->most_rows && !report_is_hierarchy(report);
+}
+
+static struct error *make_own_cells(struct report_printer *printer, const struct table *table)
+{
+    printer_free(printer);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct table_column *column = &table->columns[i];
+        if (key_is_sum(column->key))
+            continue;
+        AUTO_FREE bool *is_shown = calloc(column->ranking->examples.count + 1, sizeof *is_shown);
+        TRY_ALLOC(is_shown);
+        VECTOR_FOR_EACH(row, &table->order)
+            is_shown[row_rank(&table->histogram.rows.items[row->index], column->key,
+                              column->ranking)] = true;
+        TRY(cells_make(&printer->cells[column->index], &printer->report->labelling, column->key,
+                       column->ranking, is_shown));
+    }
+    return NULL;
+}
+
+static struct error *write_rows(struct report_printer *printer, struct event_set events,
                                 const struct report_format *format, const struct destination *to)
 {
     if (report_is_hierarchy(printer->report)) {
@@ -152,6 +176,8 @@ static struct error *write_rows(const struct report_printer *printer, struct eve
     }
     SCOPED(table_free) struct table table = {0};
     TRY(table_make(printer->report, events, &table));
+    if (has_own_cells(printer->report))
+        TRY(make_own_cells(printer, &table));
     return table_write(&table, printer->cells, format, to);
 }
 
@@ -159,9 +185,9 @@ struct error *report_write(const struct report *report, const struct report_form
                            const struct destination *to)
 {
     SCOPED(printer_free) struct report_printer printer = {report};
-    for (size_t i = 0; i < report->plan.columns.count; i++)
+    for (size_t i = 0; !has_own_cells(report) && i < report->plan.columns.count; i++)
         TRY(cells_make(&printer.cells[i], &report->labelling, report->plan.columns.items[i],
-                       &report->rankings[i]));
+                       &report->rankings[i], NULL));
     SCOPED(buffer_free) struct buffer out = {0};
     TRY(print_preamble(report, format, &out));
     VECTOR_FOR_EACH(events, &report->tables) {

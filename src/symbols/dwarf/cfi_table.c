@@ -227,6 +227,12 @@ bool cfi_table_find(const struct cfi_table *table, uint64_t address, struct cfi_
     size_t first = 0;
     while (count > 1) {
         size_t half = count / 2;
+        // The table is seldom in the cache, and the next step goes to one of these.
+        if (table->search_pairs.size) {
+            __builtin_prefetch(table->search_pairs.bytes + (first + half / 2) * SEARCH_PAIR_SIZE);
+            __builtin_prefetch(table->search_pairs.bytes +
+                               (first + half + half / 2) * SEARCH_PAIR_SIZE);
+        }
         first += entry_at(table, first + half).start <= address ? half : 0;
         count -= half;
     }

@@ -10,6 +10,7 @@
 
 #define PREFETCH_DISTANCE 16
 #define MOST_EXPECTED_SUMS 32768
+#define SEEN_FRAMES 256
 
 // What the entries of one slice and one event add to a row.
 struct caller_sum {
@@ -83,6 +84,9 @@ struct caller_table {
     struct index_set set;
     VECTOR(struct open_sum) sums;
     frame_list stack;
+    // By a hash of a frame: the last entry that had it, plus 1, and the frame. A recursive stack
+    // has the same few again and again.
+    uint64_t seen[SEEN_FRAMES];
 };
 
 static void caller_table_free(struct caller_table *table)
@@ -100,6 +104,10 @@ static struct error *add_callers(const struct row_maker *maker, struct caller_ta
     uint32_t own = has_own_row(maker, entry) ? request->frame_classes[entry->place] : PROFILE_NONE;
     for (size_t at = 0; at < table->stack.count; at++) {
         uint32_t frame = table->stack.items[at];
+        uint64_t sighting = ((uint64_t)index + 1) << 32 | frame;
+        if (table->seen[frame % SEEN_FRAMES] == sighting)
+            continue;
+        table->seen[frame % SEEN_FRAMES] = sighting;
         if (request->frame_classes[frame] == own || histogram_hides(request, frame))
             continue;
         struct keyed_index key = histogram_key(request, entry->thread, frame, entry->detail);

@@ -147,6 +147,14 @@ def test_memory_and_descriptors_stay_flat(perfmill, phases, tmp_path):
     assert late[0] - early[0] < 6000 and late[1] - early[1] < 6
 
 
+def test_a_table_is_as_wide_as_the_rows_that_it_shows(perfmill, phases, tmp_path):
+    with watching(perfmill, tmp_path, "-z", "-E", 1, "-s", "sym", "--no-inline", phases) as top:
+        top.wait_for(lambda table: hottest(table) == "first")
+        top.finish(signal.SIGINT)
+    table = next(table for table in top.tables() if hottest(table) == "first")
+    assert re.search(r"^# [. ]* (\.+)$", table, re.M)[1] == "." * len("[.] first")
+
+
 def test_a_window_lists_no_binary_that_ended_before_it(perfmill, build_program, phases, tmp_path):
     with watching(perfmill, tmp_path, "-z", "-K", "-o", "last.data", "sh", "-c",
                   f"{build_program('split.c')} 1; exec {phases}") as top:

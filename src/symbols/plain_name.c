@@ -186,6 +186,7 @@ static void shorten(struct shortener *text)
     const char *type_end = enter_qualified_type(text);
     for (bool follows_lambda = false; text->at < text->end;) {
         size_t length = operator_length(text->start, text->at);
+        // Of the cases below, only "decltype" begins with a letter.
         if (!length && !type_end && *text->at != 'd' && is_plain_letter(*text->at)) {
             copy(text, 1);
         } else if (type_end && (starts_with(text->at, " as ") || text->at + 1 == type_end)) {

@@ -4,7 +4,7 @@
 // would then still have to wait for another, it loads the debug information of the files in which
 // the recording's stored names promise samples.
 //
-// It loads only what the samples would, so it changes no result and no notice.
+// A file's faults are told only when a sample asks for it, so this changes no result and no notice.
 #pragma once
 
 #include "engine/worker/state.h"

@@ -35,11 +35,13 @@ struct frame_style {
 
 // "ADDRESS function+0x1f (binary)", and any source line on a line of its own. No closing newline.
 void frame_text(struct buffer *out, const struct frame_style *style, const struct frame *frame);
+
 // Starts the load that stack_text() would wait for.
 static inline void stack_text_expect(const struct line_cache *cache, const struct frame *place)
 {
     __builtin_prefetch(&cache->functions[HASH_POINTER(place->symbol) % KNOWN_FUNCTIONS]);
 }
+
 // An indented line for each frame of the sample's stack, and for each of its strays.
 void stack_text(struct buffer *out, const struct frame_style *style, struct line_cache *cache,
                 const struct resolved_sample *sample);

@@ -16,4 +16,5 @@ bool file_source_is_doubted(struct name_source *source);
 MUST_USE struct error *file_source_open_mapped(struct name_source *source,
                                                const struct mmap_record *mmap);
 enum file_state file_source_state(struct name_source *source);
+// Loads now the debug information that the first lookup of a place would.
 void file_source_preload_places(struct name_source *source);

@@ -9,3 +9,10 @@ void pages_prefer_huge(void *block);
 void pages_populate(uint8_t *bytes, size_t size);
 // Gives the heap's free pages back, before tables that are too large to use them.
 void pages_release_free(void);
+
+// Aligns a block from calloc() that has CACHE_LINE bytes to spare. Unlike a block from
+// aligned_alloc(), it needs no clearing, so the pages that are never used stay untouched.
+static inline uint8_t *first_cache_line(uint8_t *block)
+{
+    return block + -(uintptr_t)block % CACHE_LINE;
+}

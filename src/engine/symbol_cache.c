@@ -7,10 +7,9 @@
 
 struct error *symbol_cache_init(struct symbol_cache *cache)
 {
-    // Aligned by hand, because calloc() leaves untouched what a small recording never uses.
     size_t size = (sizeof *cache->blocks << cache->block_bits) + CACHE_LINE;
     TRY_ALLOC(cache->memory = calloc(size, 1));
-    cache->blocks = (struct symbol_block *)(cache->memory + -(uintptr_t)cache->memory % CACHE_LINE);
+    cache->blocks = (struct symbol_block *)first_cache_line(cache->memory);
     cache->source_bits = FIRST_SOURCE_BITS;
     if (cache->detail != SOURCE_NONE)
         TRY_ALLOC(cache->sources = calloc(1U << FIRST_SOURCE_BITS, sizeof *cache->sources));

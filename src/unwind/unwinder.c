@@ -5,6 +5,7 @@
 // and evaluates whole rows.
 #include "unwind/unwinder.h"
 
+#include "base/pages.h"
 #include "unwind/evaluator.h"
 #include "unwind/guesses.h"
 
@@ -16,8 +17,7 @@ struct error *unwinder_create(const struct architecture *architecture, struct un
     *ret = calloc(1, sizeof **ret);
     TRY_ALLOC(*ret);
     (*ret)->architecture = architecture;
-    uint8_t *memory = (*ret)->memory;
-    (*ret)->slots = (struct cache_slot *)(memory + -(uintptr_t)memory % CACHE_LINE);
+    (*ret)->slots = (struct cache_slot *)first_cache_line((*ret)->memory);
     return NULL;
 }
 

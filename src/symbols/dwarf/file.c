@@ -106,7 +106,7 @@ struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwar
     pages_prefer_huge(ret->bytes);
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         struct span *section = &ret->sections[i];
-        bool is_whole = i == DWARF_LINE;
+        bool is_whole = i == DWARF_LINE; // Its room waits for dwarf_file_need_lines().
         if (!is_whole)
             TRY(elf_section_copy(image, elf_image_section(image, wanted[i]), ret->bytes + places[i],
                                  section->size, &is_whole));

@@ -90,9 +90,20 @@ static struct error *set_command_line(struct timeline *timeline, int32_t pid, co
     return history_set(&timeline->command_lines, pid, (struct version){.from = time, .name = text});
 }
 
+// The kernel tells of no unmapping, so an allocator's mappings mostly repeat what is known.
+static bool is_known(const struct address_space *space, const struct mapping *mapping)
+{
+    const struct mapping *known = address_space_find(space, mapping->start);
+    return known && known->end >= mapping->end && known->binary == mapping->binary &&
+           known->bias == mapping->bias && known->is_executable == mapping->is_executable;
+}
+
 static struct error *map(struct timeline *timeline, int64_t id, struct mapping *mapping,
                          const struct record *record, uint64_t time)
 {
+    struct address_space *before = history_latest(&timeline->spaces, id).space;
+    if (!timeline->allows_snapshots && is_known(before, mapping))
+        return NULL;
     OWNED(mapping_record) *kept = NULL;
     if (timeline->allows_snapshots) {
         TRY_ALLOC(mapping->record = kept = malloc(sizeof *kept + record->bytes.size));
@@ -100,8 +111,7 @@ static struct error *map(struct timeline *timeline, int64_t id, struct mapping *
         kept->record.bytes.bytes = memcpy(kept->bytes, record->bytes.bytes, record->bytes.size);
     }
     struct address_space *space = NULL;
-    TRY(address_space_map(history_latest(&timeline->spaces, id).space, mapping,
-                          &timeline->spaces.spares, &space));
+    TRY(address_space_map(before, mapping, &timeline->spaces.spares, &space));
     return set_space(timeline, id, space, time);
 }
 

@@ -1,7 +1,9 @@
-// One piece of work for a worker: records that are in memory, or a chunk that it must read.
+// One piece of work for a worker: records that are in memory, a chunk that it must read, or sums
+// that it must name.
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/worker/address_sums.h"
 
 #define NO_EVENT UINT32_MAX
 
@@ -54,6 +56,8 @@ struct batch {
     const struct chunk *chunk; // Or NULL.
     uint64_t chunk_floor;      // None of its records is placed earlier.
     struct stream_log chunk_log;
+
+    struct region_list sums;
 
     size_t input_size, output_size;
     // What holds once this batch and all before it are done: see struct feeder.

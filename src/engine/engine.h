@@ -66,6 +66,7 @@ struct resolved_sample {
     // is its length.
     struct sample sample;
     uint64_t weight;     // The period; 1 if that is absent or 0.
+    uint64_t repeats;    // Of a sum: how many more samples it stands for. Its weight is theirs too.
     uint64_t order_time; // Never decreases in a stream. Nearly always the sample's time.
     const char *comm;    // Never NULL: ":TID" for a thread with no name.
     struct frame place;  // The sampled address, in its real function. Needs DETAIL_PLACE.
@@ -125,6 +126,9 @@ struct sink {
     bool wants_inline; // In stacks, unless the input options forbid it.
     bool wants_lines;
     bool takes_strays_apart; // It may still get them as frames.
+    // A fold with DETAIL_PLACE that needs nothing of a sample but its event, `comm`, `weight` and
+    // `place`, less the run-time address. It may get the samples that agree in those as one sum.
+    bool takes_sums;
     // Samples as they were recorded: no expanded reads, joined chains or waits.
     bool wants_verbatim;
     // A stream that needs no order among the records that the source releases together.

@@ -269,6 +269,25 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
     return NULL;
 }
 
+static struct error *name_sums(struct feeder *feeder)
+{
+    for (size_t i = 0; i < MAX_JOBS; i++) {
+        struct region_list own =
+            feeder->workers[i] ? worker_sums(feeder->workers[i]) : (struct region_list){0};
+        for (size_t region = 0; region < own.count; region++)
+            TRY_ALLOC(vector_push(&feeder->sums, own.items[region]));
+    }
+    TRY_ALLOC(regions_sort(feeder->sums.items, feeder->sums.count));
+    for (size_t at = 0; at < feeder->sums.count; at += feeder->batch->sums.count) {
+        TRY(begin_batch(feeder));
+        feeder->batch->sums =
+            (struct region_list){feeder->sums.items + at, feeder->sums.count - at};
+        feeder->batch->sums.count = regions_for_a_batch(feeder->batch->sums);
+    }
+    submit_batch(feeder);
+    return feeder_drain(feeder);
+}
+
 static struct error *finish(struct feeder *feeder)
 {
     struct recording *recording = feeder->recording;
@@ -276,6 +295,7 @@ static struct error *finish(struct feeder *feeder)
     TRY(stages_finish(feeder->stages, feeder->batch));
     submit_batch(feeder);
     TRY(feeder_drain(feeder));
+    TRY(name_sums(feeder));
 
     size_t event_count = recording->header->events.count;
     AUTO_FREE struct event_tally *events = calloc(event_count, sizeof *events);
@@ -306,6 +326,7 @@ struct error *feeder_end(struct feeder *feeder, struct error *error)
     vector_free(&feeder->entries);
     vector_free(&feeder->scratch);
     vector_free(&feeder->chunks);
+    vector_free(&feeder->sums);
     stages_destroy(feeder->stages);
     return error;
 }

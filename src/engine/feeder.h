@@ -36,6 +36,7 @@ struct feeder {
     struct batch *batch;              // Reserved, and not yet submitted.
     struct worker *workers[MAX_JOBS]; // Each is made by its thread, when first needed.
     struct shared_bitmap dropped_code;
+    VECTOR(struct summed_region *) sums; // Of all workers, at the end.
 };
 
 // Borrows its arguments. Call feeder_end() whether or not it succeeds.

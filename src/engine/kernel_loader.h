@@ -25,12 +25,13 @@ static inline bool kernel_loader_run(struct pool_task *task, unsigned worker)
     return false;
 }
 
-// Any thread may call it, and only the first call counts.
+// For the binary of a sample, which may be NULL. Any thread may call it, and only the first call
+// with a kernel counts.
 static inline void kernel_loader_start(struct kernel_loader *loader, struct pool *pool,
-                                       struct binary *kernel)
+                                       struct binary *binary)
 {
-    if (loader->kernel ||
-        !atomic_compare_exchange_strong(&loader->kernel, &(struct binary *){0}, kernel))
+    if (!binary || binary->kind != BINARY_KERNEL || loader->kernel ||
+        !atomic_compare_exchange_strong(&loader->kernel, &(struct binary *){0}, binary))
         return;
     loader->task.help = kernel_loader_run;
     if (!pool_ask(pool, &loader->task))

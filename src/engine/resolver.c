@@ -48,31 +48,27 @@ static ALWAYS_INLINE struct likely_mapping *likely_gap(struct resolver *resolver
     return &resolver->gaps[hash_u64(address >> 32) % LIKELY_GAPS];
 }
 
-static const struct likely_mapping *
-learn_mapping(struct resolver *resolver, const struct address_space *space, uint64_t address)
+const struct likely_mapping *resolver_seek_mapping(struct resolver *resolver,
+                                                   const struct address_space *space,
+                                                   uint64_t address)
 {
+    struct likely_mapping *likely = likely_gap(resolver, address);
+    if (likely_holds(resolver, likely, address) && likely->space == space)
+        return likely;
     struct mapping found = address_space_around(space, address);
-    struct likely_mapping *likely =
-        found.binary ? &resolver->likely[likely_slot(address)] : likely_gap(resolver, address);
-    *likely = (struct likely_mapping){
-        found.start, found.end - found.start, space, resolver->batch, found.bias, found.binary};
+    if (found.binary)
+        likely = &resolver->likely[likely_slot(address)];
+    *likely = (struct likely_mapping){found.start,
+                                      found.end - found.start,
+                                      space,
+                                      resolver->batch,
+                                      found.bias,
+                                      found.binary,
+                                      .is_jit = found.binary && found.binary->kind == BINARY_JIT};
     struct offset_range offsets = {found.start - found.bias, found.end - found.bias};
     if (found.binary && resolver->collector)
         likely->coverage = name_collector_coverage(resolver->collector, found.binary, offsets);
     return likely;
-}
-
-// The mapping or the gap that holds the address. It is valid until the next call.
-static ALWAYS_INLINE const struct likely_mapping *
-find_mapping(struct resolver *resolver, const struct address_space *space, uint64_t address)
-{
-    const struct likely_mapping *likely = &resolver->likely[likely_slot(address)];
-    if (LIKELY(likely_holds(resolver, likely, address) && likely->space == space))
-        return likely;
-    likely = likely_gap(resolver, address);
-    if (likely_holds(resolver, likely, address) && likely->space == space)
-        return likely;
-    return learn_mapping(resolver, space, address);
 }
 
 static ALWAYS_INLINE void collect_in(struct resolver *resolver,
@@ -114,7 +110,7 @@ static ALWAYS_INLINE void find_frame(struct resolver *resolver, uint8_t mode, ui
 {
     *ret = (struct frame){.address = address, .offset = address, .mode = mode};
     const struct likely_mapping *mapping =
-        find_mapping(resolver, space_of(resolver, mode), address);
+        resolver_find_mapping(resolver, space_of(resolver, mode), address);
     if (mapping->binary)
         name_frame(resolver, mapping->binary, mapping->bias, ret);
 }
@@ -123,13 +119,21 @@ struct frame resolver_locate_place(struct resolver *resolver, const struct sampl
 {
     uint8_t mode = sample_mode(sample);
     const struct likely_mapping *mapping =
-        find_mapping(resolver, space_of(resolver, mode), sample->ip);
+        resolver_find_mapping(resolver, space_of(resolver, mode), sample->ip);
     return (struct frame){sample->ip, sample->ip - mapping->bias, mapping->binary, .mode = mode};
 }
 
 void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample)
 {
     find_frame(resolver, sample_mode(&sample->sample), sample->sample.ip, &sample->place);
+}
+
+void resolver_name_place(struct resolver *resolver, struct binary *binary, uint64_t offset,
+                         uint8_t mode, struct frame *ret)
+{
+    *ret = (struct frame){.address = offset, .offset = offset, .mode = mode};
+    if (binary)
+        name_frame(resolver, binary, 0, ret);
 }
 
 struct frame resolve_address(const struct resolved_sample *sample, uint64_t address)
@@ -206,7 +210,7 @@ static ALWAYS_INLINE size_t count_unmapped(struct resolver *resolver,
         uint64_t inside = span_u64(chain, count) - 1;
         if (LIKELY(inside - start < size))
             continue;
-        const struct likely_mapping *gap = find_mapping(resolver, space, inside);
+        const struct likely_mapping *gap = resolver_find_mapping(resolver, space, inside);
         if (gap->binary)
             break;
         start = gap->start;
@@ -252,7 +256,7 @@ static ALWAYS_INLINE void walk_chain(struct resolver *resolver, struct chain_wal
         }
         uint64_t inside = entry - is_return;
         if (inside - mapping->start >= mapping->size)
-            mapping = find_mapping(resolver, walk->space, inside);
+            mapping = resolver_find_mapping(resolver, walk->space, inside);
         if (only_collects) {
             collect_in(resolver, mapping, inside);
         } else if (UNLIKELY(!walk->addresses_left || resolver->depth >= MAX_STACK_DEPTH)) {
@@ -431,7 +435,7 @@ struct error *resolve_stack(struct resolved_sample *copy)
 static ALWAYS_INLINE bool collect_address(struct resolver *resolver,
                                           const struct address_space *space, uint64_t address)
 {
-    const struct likely_mapping *mapping = find_mapping(resolver, space, address);
+    const struct likely_mapping *mapping = resolver_find_mapping(resolver, space, address);
     collect_in(resolver, mapping, address);
     return mapping->binary;
 }

@@ -18,6 +18,7 @@ struct likely_mapping {
     uint64_t bias;
     struct binary *binary;           // NULL in a gap.
     const struct coverage *coverage; // The collector's, or NULL.
+    bool is_jit;
 };
 
 struct resolver_options {
@@ -69,6 +70,21 @@ static ALWAYS_INLINE bool likely_holds(const struct resolver *resolver,
     return address - likely->start < likely->size && likely->batch == resolver->batch;
 }
 
+const struct likely_mapping *resolver_seek_mapping(struct resolver *resolver,
+                                                   const struct address_space *space,
+                                                   uint64_t address);
+
+// The mapping or the gap that holds the address. It is valid until the next call.
+static ALWAYS_INLINE const struct likely_mapping *
+resolver_find_mapping(struct resolver *resolver, const struct address_space *space,
+                      uint64_t address)
+{
+    const struct likely_mapping *likely = &resolver->likely[likely_slot(address)];
+    if (LIKELY(likely_holds(resolver, likely, address) && likely->space == space))
+        return likely;
+    return resolver_seek_mapping(resolver, space, address);
+}
+
 // Announces the place of a sample that will come soon.
 static ALWAYS_INLINE void resolver_expect(const struct resolver *resolver, uint64_t address)
 {
@@ -83,6 +99,9 @@ static ALWAYS_INLINE void resolver_expect(const struct resolver *resolver, uint6
 struct frame resolver_locate_place(struct resolver *resolver, const struct sample *sample);
 // Sets `place`.
 void resolver_find_place(struct resolver *resolver, struct resolved_sample *sample);
+// For a place whose run-time address is not known. `binary` may be NULL.
+void resolver_name_place(struct resolver *resolver, struct binary *binary, uint64_t offset,
+                         uint8_t mode, struct frame *ret);
 // Sets `stack`, `depth`, `strays` and `stack_end`. A wait's place goes on top of its chain.
 MUST_USE struct error *resolver_find_stack(struct resolver *resolver,
                                            struct resolved_sample *sample);

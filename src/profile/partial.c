@@ -244,7 +244,7 @@ static ALWAYS_INLINE struct error *queue_sample(struct partial *partial,
                       request->magnitudes ? (uint8_t)(63 - __builtin_clzll(what.weight | 1)) : 0,
                   .time_slot = request->time_step ? sample->sample.time / request->time_step
                                                   : sample->sample.time * request->lists_samples,
-                  .samples = 1,
+                  .samples = 1 + sample->repeats,
                   .weight = what.weight},
         .depth = depth,
         .has_own_place = true,

@@ -62,6 +62,14 @@ static bool takes_strays_apart(const struct profile_request *request)
     return !request->addresses && (!request->unnamed_by_address || request->rare_stray_share > 0);
 }
 
+static bool takes_sums(const struct profile_request *request)
+{
+    return !request->stacks && !request->pids && !request->tids && !request->cpus &&
+           !request->time_step && !request->branches && !request->accesses &&
+           !request->magnitudes && !request->lists_samples && !request->describer &&
+           !request->tagger;
+}
+
 static struct error *read_recording(struct collection *collection, size_t place)
 {
     struct reading *reading = &collection->readings.items[place];
@@ -77,6 +85,7 @@ static struct error *read_recording(struct collection *collection, size_t place)
                                   .wants_inline = request->stacks && !request->no_inline,
                                   .wants_lines = request->lines,
                                   .takes_strays_apart = takes_strays_apart(request),
+                                  .takes_sums = takes_sums(request),
                                   .wants_waits = request->waits,
                                   .takes_any_clock = request->takes_any_clock,
                                   .most_workers = share_of_workers(collection, place),

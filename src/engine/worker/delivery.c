@@ -1,7 +1,7 @@
 #include "engine/worker/delivery.h"
 
 #include "engine/walk_end.h"
-#include "engine/worker/prefilter.h"
+#include "engine/worker/fast_path.h"
 #include "engine/worker/preloading.h"
 
 // Of a sample with a stack copy, this much holds the registers and the innermost frames.
@@ -65,8 +65,9 @@ static ALWAYS_INLINE void count_flaws(struct worker *worker)
 {
     const struct resolved_sample *resolved = &worker->resolved;
     struct sample_flaws *flaws = &worker->tally.events[resolved->sample.event->index].flaws;
-    flaws->samples++;
-    flaws->unnamed += worker->sink->detail >= DETAIL_PLACE && !resolved->place.symbol;
+    flaws->samples += 1 + resolved->repeats;
+    if (worker->sink->detail >= DETAIL_PLACE && !resolved->place.symbol)
+        flaws->unnamed += 1 + resolved->repeats;
     if (!resolved->likely_end)
         return;
     flaws->stacks++;
@@ -78,7 +79,7 @@ static ALWAYS_INLINE void count_flaws(struct worker *worker)
 
 static ALWAYS_INLINE struct error *hand_to_sink(struct worker *worker)
 {
-    worker->tally.samples++;
+    worker->tally.samples += 1 + worker->resolved.repeats;
     if (LIKELY(worker->resolved.activity == THREAD_RUNNING))
         count_flaws(worker);
     return worker->sink->sample(worker->sink, worker->index, &worker->resolved, worker->out);
@@ -134,9 +135,8 @@ static bool should_postpone(struct worker *worker, const struct sample *sample)
     struct kernel_loader *loader = &worker->recording->kernel_loader;
     if (!postponed_accepts(&worker->postponed, sample->event))
         return false;
-    struct binary *binary = resolver_locate_place(&worker->resolver, sample).binary;
-    if (binary && binary->kind == BINARY_KERNEL)
-        kernel_loader_start(loader, worker->recording->pool, binary);
+    kernel_loader_start(loader, worker->recording->pool,
+                        resolver_locate_place(&worker->resolver, sample).binary);
     return loader->kernel && !loader->is_done;
 }
 
@@ -163,6 +163,36 @@ struct error *deliver_postponed(struct worker *worker)
     }
     postponed_free(&worker->postponed);
     *resolved = (struct resolved_sample){.resolver = &worker->resolver};
+    return NULL;
+}
+
+static struct error *deliver_region(struct worker *worker, const struct summed_region *region)
+{
+    struct region_key key = region->key;
+    struct resolved_sample *resolved = &worker->resolved;
+    *resolved = (struct resolved_sample){
+        .sample.event = worker->header->events.items[key.event],
+        .comm = key.comm,
+        .resolver = &worker->resolver,
+    };
+    for (uint32_t i = 0; i < region->capacity; i++) {
+        struct address_sum sum = region->slots[i];
+        if (!sum.samples)
+            continue;
+        resolved->weight = sum.weight;
+        resolved->repeats = sum.samples - 1;
+        resolver_name_place(&worker->resolver, key.binary, key.number << REGION_BITS | sum.offset,
+                            (uint8_t)key.mode, &resolved->place);
+        TRY(deliver_placed(worker));
+    }
+    return NULL;
+}
+
+struct error *deliver_sums(struct worker *worker, struct region_list regions)
+{
+    for (size_t i = 0; i < regions.count; i++)
+        TRY(deliver_region(worker, regions.items[i]));
+    worker->resolved = (struct resolved_sample){.resolver = &worker->resolver};
     return NULL;
 }
 
@@ -418,13 +448,13 @@ struct error *deliver_entries(struct worker *worker, const struct batch *batch,
         worker->entries_to_preload -= MINIMUM(worker->entries_to_preload, entries->count);
         preload_binaries(worker, entries);
     }
-    if (!worker->prefilters_batches)
+    if (!worker->has_fast_path)
         return take_entries(worker, batch, entries->items, entries->count, item);
-    for (size_t at = 0; at < entries->count; at += MOST_PREFILTERED_AT_ONCE) {
-        struct entry kept[MOST_PREFILTERED_AT_ONCE];
-        size_t count =
-            prefilter_entries(worker, entries->items + at,
-                              MINIMUM(entries->count - at, MOST_PREFILTERED_AT_ONCE), kept);
+    for (size_t at = 0; at < entries->count; at += FAST_PATH_LOT) {
+        struct entry kept[FAST_PATH_LOT];
+        size_t count = 0;
+        TRY(fast_path_take(worker, entries->items + at, MINIMUM(entries->count - at, FAST_PATH_LOT),
+                           kept, &count));
         TRY(take_entries(worker, batch, kept, count, item));
     }
     return NULL;

@@ -21,7 +21,7 @@ struct worker {
     struct matcher matcher;
     struct resolved_sample resolved;
     bool prefilters;           // Most samples can be dropped before their places are named.
-    bool prefilters_batches;   // Those need only be counted: see engine/worker/prefilter.h.
+    bool has_fast_path;        // It only counts those, or else sums: see engine/worker/fast_path.h.
     size_t entries_to_preload; // It looks ahead in batches until it has seen so many more.
     bool may_postpone;
     struct postponed postponed;
@@ -32,4 +32,5 @@ struct worker {
         const char *name;
     } stand_in;
     struct timeline_view view;
+    struct address_sums sums;
 };

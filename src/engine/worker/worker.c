@@ -13,7 +13,8 @@ static void choose_shortcuts(struct worker *worker, bool expands_inline)
     const struct sink *sink = worker->sink;
     bool takes_every_thread = !filter->limits_moment && !filter->limits_thread;
     worker->prefilters = filter->terms.kinds & TERM_BIT(TERM_SYMBOL) && !filter->limits_stack;
-    worker->prefilters_batches = worker->prefilters && takes_every_thread && !sink->wake;
+    bool may_sum = sink->takes_sums && !filter->limits_stack;
+    worker->has_fast_path = (worker->prefilters || may_sum) && takes_every_thread && !sink->wake;
     // With inline frames, the other threads have debug sections to load meanwhile.
     worker->may_postpone = !timeline_keeps_command_lines(worker->recording->timeline) &&
                            !sink->emit && sink->detail >= DETAIL_PLACE && !expands_inline &&
@@ -77,6 +78,7 @@ void worker_destroy(struct worker *worker)
     resolver_free(&worker->resolver);
     matcher_free(&worker->matcher);
     postponed_free(&worker->postponed);
+    address_sums_free(&worker->sums);
     free(worker->tally.events);
     free(worker);
 }
@@ -117,13 +119,24 @@ static struct error *run_chunk(struct worker *worker, struct batch *batch,
     return NULL;
 }
 
+struct region_list worker_sums(const struct worker *worker)
+{
+    return (struct region_list){worker->sums.regions.items, worker->sums.regions.count};
+}
+
 struct error *worker_run(struct worker *worker, struct batch *batch, struct pipeline_item *item)
 {
     worker->out = worker->sink->emit ? &item->out : NULL;
     if (worker->may_postpone && worker->recording->kernel_loader.is_done)
         TRY(deliver_postponed(worker));
+    if (batch->sums.count)
+        return deliver_sums(worker, batch->sums);
+    if (address_sums_are_full(&worker->sums)) {
+        TRY(deliver_sums(worker, worker_sums(worker)));
+        address_sums_free(&worker->sums);
+    }
     timeline_view_refresh(&worker->view, worker->recording->timeline);
-    if (worker->prefilters_batches)
+    if (worker->prefilters)
         code_bitmap_close_windows(&worker->matcher.bitmap);
     resolver_refresh(&worker->resolver, worker->sink->names);
     return batch->chunk ? run_chunk(worker, batch, item) : deliver_entries(worker, batch, item);

@@ -1,0 +1,151 @@
+#include "engine/worker/fast_path.h"
+
+// The loop is short, so it looks further ahead than others do.
+#define LOOKAHEAD (4 * PREFETCH_DISTANCE)
+
+// What neighbouring samples mostly share: their event, their thread and what that has mapped.
+struct thread_run {
+    const struct event *event;
+    uint64_t ids;
+    uint64_t from, duration;
+    const char *comm;
+    const struct address_space *user, *kernel;
+};
+
+struct lot {
+    const struct entry *next, *end;
+    struct entry *kept;              // Where the next goes.
+    struct pending_address *pending; // Likewise.
+};
+
+static ALWAYS_INLINE bool is_bare_sample(const struct worker *worker, const struct entry *entry)
+{
+    return !entry->patch && entry_record(entry, worker->header).type == PERF_RECORD_SAMPLE;
+}
+
+static struct thread_run begin_run(struct worker *worker, const struct entry *entry)
+{
+    struct record record = entry_record(entry, worker->header);
+    uint16_t tid_word = record.event->plan.tid;
+    struct record_origin origin =
+        origin_at(record.bytes, tid_word, PLAN_ABSENT, PLAN_ABSENT, PLAN_ABSENT);
+    const struct timeline_answer *thread =
+        timeline_view_answer(&worker->view, origin.pid, origin.tid, entry->time);
+    return (struct thread_run){
+        .event = record.event,
+        .ids = span_u64(record.bytes, tid_word),
+        .from = thread->from,
+        .duration = thread->until - thread->from,
+        .comm = thread->state.comm,
+        .user = thread->state.user,
+        .kernel = thread->state.kernel,
+    };
+}
+
+// Where a sample was taken.
+struct sampled_place {
+    const struct address_space *space;
+    uint64_t address;
+    uint8_t mode;
+};
+
+// False if the sample must go the usual way, which is also where a lack of memory is told.
+static ALWAYS_INLINE bool sum_sample(struct worker *worker, const struct thread_run *run,
+                                     struct sampled_place place, uint64_t weight, struct lot *lot)
+{
+    const struct likely_mapping *mapping =
+        resolver_find_mapping(&worker->resolver, place.space, place.address);
+    // What an address of JIT code is called depends on the time.
+    if (UNLIKELY(!run->comm || !place.space || mapping->is_jit))
+        return false;
+    uint64_t offset = place.address - mapping->bias;
+    struct summed_region *region = address_sums_region(
+        &worker->sums, (struct region_key){mapping->binary, offset >> REGION_BITS, run->comm,
+                                           run->event->index, place.mode});
+    if (UNLIKELY(!region))
+        return false;
+    *lot->pending++ = address_to_sum(region, offset, weight);
+    return true;
+}
+
+// Stops at the first entry that is not of the run. Returns the number of those before it.
+static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_run run,
+                                     struct lot *lot, bool sums)
+{
+    // Copies, which the stores to the entries cannot alias.
+    const struct decoding_plan plan = run.event->plan;
+    const uint32_t event = run.event->index;
+    struct lot own = *lot;
+    uint64_t earliest = UINT64_MAX; // Less 1, so that 0, which is no time, comes last.
+    uint64_t latest = 0;
+    uint64_t total = 0;
+    for (; own.next < own.end && own.next->event == event && is_bare_sample(worker, own.next);
+         own.next++) {
+        if (own.end - own.next > LOOKAHEAD) {
+            __builtin_prefetch(own.next[LOOKAHEAD].bytes);
+            __builtin_prefetch(own.next[LOOKAHEAD].bytes + CACHE_LINE / 2);
+        }
+        struct record record = entry_record(own.next, worker->header);
+        if (span_u64(record.bytes, plan.tid) != run.ids ||
+            own.next->time - run.from >= run.duration)
+            break;
+        // A guest's samples go the usual way, since nothing is mapped in the empty space.
+        struct sampled_place place = {.address = span_u64(record.bytes, plan.ip),
+                                      .mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK};
+        place.space = place.mode == PERF_RECORD_MISC_USER     ? run.user
+                      : place.mode == PERF_RECORD_MISC_KERNEL ? run.kernel
+                                                              : NULL;
+        uint64_t weight = MAXIMUM(period_at(record.bytes, run.event), 1);
+        bool is_done = sums
+                           ? sum_sample(worker, &run, place, weight, &own)
+                           : code_bitmap_drops(&worker->matcher.bitmap, place.space, place.address);
+        if (UNLIKELY(!is_done)) {
+            *own.kept++ = *own.next;
+            continue;
+        }
+        total += weight;
+        earliest = MINIMUM(earliest, span_u64(record.bytes, plan.time) - 1);
+        latest = MAXIMUM(latest, span_u64(record.bytes, plan.time));
+    }
+    size_t count = (size_t)(own.next - lot->next);
+    struct tally *tally = &worker->tally;
+    tally->events[event].samples += count - (size_t)(own.kept - lot->kept);
+    tally->events[event].weight += total;
+    widen_times(&tally->first_time, &tally->last_time, earliest + 1);
+    widen_times(&tally->first_time, &tally->last_time, latest);
+    *lot = own;
+    return count;
+}
+
+// Each kind of work gets a loop of its own.
+static size_t take_next_run(struct worker *worker, struct lot *lot)
+{
+    struct thread_run run = begin_run(worker, lot->next);
+    return worker->prefilters ? take_run(worker, run, lot, false)
+                              : take_run(worker, run, lot, true);
+}
+
+// The kernel's names are then ready by the time that the sums are named.
+static void load_kernel_if_met(struct worker *worker, size_t first_region)
+{
+    for (size_t i = first_region; i < worker->sums.regions.count; i++)
+        kernel_loader_start(&worker->recording->kernel_loader, worker->recording->pool,
+                            worker->sums.regions.items[i]->key.binary);
+}
+
+struct error *fast_path_take(struct worker *worker, const struct entry *entries, size_t count,
+                             struct entry *kept, size_t *ret_kept_count)
+{
+    struct lot lot = {entries, entries + count, kept, worker->sums.pending};
+    size_t known_regions = worker->sums.regions.count;
+    while (lot.next < lot.end) {
+        bool may_take =
+            is_bare_sample(worker, lot.next) &&
+            filter_takes_event(worker->filter, worker->header->events.items[lot.next->event]);
+        if (!may_take || !take_next_run(worker, &lot))
+            *lot.kept++ = *lot.next++;
+    }
+    *ret_kept_count = (size_t)(lot.kept - kept);
+    load_kernel_if_met(worker, known_regions);
+    return address_sums_add_pending(&worker->sums, (size_t)(lot.pending - worker->sums.pending));
+}

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -34,14 +35,23 @@ class Usage:
         return f"{self.seconds:.{digits}f} s, {self.megabytes:,.0f} MB"
 
 
+@cache
+def meter() -> Path:
+    here = Path(__file__).resolve().parent
+    path = here.parent / "build" / "meter"
+    path.parent.mkdir(exist_ok=True)
+    output_of(["cc", "-static", "-O2", here / "programs" / "meter.c", "-o", path])
+    return path
+
+
 def metered(command: Command, log: Path) -> Command:
-    """A child's peak memory starts from its parent's, so the parent must be small: GNU time."""
-    return ["/usr/bin/time", "-o", log, "-f", "%e %U %S %M", *command]
+    """A child's peak memory starts from its parent's, so the parent must be small."""
+    return [meter(), log, *command]
 
 
 def read_meter(log: Path) -> Usage:
-    seconds, user, system, kibibytes = map(float, log.read_text().split()[-4:])
-    return Usage(seconds, user + system, kibibytes * 1024 / 1e6)
+    seconds, cpu_seconds, kibibytes = map(float, log.read_text().split())
+    return Usage(seconds, cpu_seconds, kibibytes * 1024 / 1e6)
 
 
 @contextmanager
@@ -67,14 +77,11 @@ def output_of(command: Command) -> str:
 def run_once(command: Command, piped_from: Path | None = None) -> Usage:
     """The command's standard output is thrown away."""
     with tempfile.NamedTemporaryFile() as log:
-        began = time.perf_counter()
         with ExitStack() as programs:
             stdin = programs.enter_context(running(["cat", piped_from])) if piped_from else None
             programs.enter_context(running(metered(command, Path(log.name)), stdin,
                                            subprocess.DEVNULL))
-        seconds = time.perf_counter() - began
-        usage = read_meter(Path(log.name))
-        return Usage(seconds, usage.cpu_seconds, usage.megabytes)
+        return read_meter(Path(log.name))
 
 
 def run_within(limit: int, command: Command) -> Usage | None:

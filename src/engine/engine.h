@@ -73,6 +73,10 @@ struct resolved_sample {
     // Innermost first. Without a call chain it is the place alone. Needs DETAIL_STACK.
     const struct frame *stack;
     size_t depth;
+    // 0, or one more for each deep stack of a worker. It has so many outer frames in common with
+    // the one before.
+    uint64_t deep_number;
+    size_t shared_depth;
     // Without frame pointers, a chain mostly ends in strays: return addresses in user space at
     // which nothing is mapped. For a sink that takes them apart they are here, as words in the
     // chain's order, and not in `stack`.

@@ -30,6 +30,7 @@ void resolver_free(struct resolver *resolver)
 {
     symbol_cache_free(&resolver->names);
     free(resolver->frames);
+    deep_stack_free(&resolver->deep);
     free(resolver->unwound);
     free(resolver->stack_pointers);
     free(resolver->rewritten);
@@ -40,6 +41,7 @@ void resolver_free(struct resolver *resolver)
 void resolver_refresh(struct resolver *resolver, struct name_collector *collector)
 {
     resolver->batch++;
+    resolver->deep.space = NULL;
     resolver->collector = collector;
 }
 
@@ -282,6 +284,38 @@ static void add_chain(struct resolver *resolver, struct chain_walk *walk, struct
         walk_chain(resolver, walk, chain, false);
 }
 
+// As add_chain() for the last part of a stack, which it may move to `resolver->deep`.
+static struct error *add_deep_chain(struct resolver *resolver, struct chain_walk *walk,
+                                    struct span chain, struct resolved_sample *resolved)
+{
+    struct deep_stack *deep = &resolver->deep;
+    const struct address_space *space = resolver->thread->user;
+    struct shared_end shared = deep_stack_match(deep, space, chain);
+    struct span *strays = shared.depth ? MOVE(walk->strays) : walk->strays;
+    struct span inner = {chain.bytes, chain.size - shared.entry_count * WORD};
+    add_chain(resolver, walk, inner);
+    if (shared.depth &&
+        (walk->mode != PERF_RECORD_MISC_USER || walk->addresses_left <= shared.address_count ||
+         resolver->depth + shared.depth >= MAX_STACK_DEPTH - 1)) {
+        walk->strays = strays;
+        add_chain(resolver, walk, (struct span){inner.bytes + inner.size, chain.size - inner.size});
+        return NULL;
+    }
+    // Each of its entries must have its frames, and no strays can then follow the shared ones.
+    bool is_whole = walk->mode == PERF_RECORD_MISC_USER && walk->addresses_left &&
+                    resolver->depth < MAX_STACK_DEPTH - 1;
+    if (!shared.depth &&
+        (!is_whole || !resolver->depth || resolver->mapped_depth < resolver->depth))
+        return NULL;
+    deep->space = space;
+    TRY(deep_stack_replace(deep, chain, shared, resolver->frames, resolver->depth));
+    resolver->depth = resolver->mapped_depth = deep->depth;
+    resolved->stack = deep_stack_frames(deep);
+    resolved->shared_depth = shared.depth;
+    resolved->deep_number = ++deep->number;
+    return NULL;
+}
+
 static struct span before_user_frames(struct span chain)
 {
     size_t count = 0;
@@ -384,7 +418,11 @@ static ALWAYS_INLINE struct error *walk_stack(struct resolver *resolver,
         add_lbr_stack(resolver, &walk, sample);
     } else {
         walk.strays = resolver->options.keeps_strays_apart ? &resolved->strays : NULL;
-        add_chain(resolver, &walk, last_part);
+        if (!only_collects && resolver->options.shares_frames &&
+            last_part.size >= LEAST_DEEP_CHAIN * WORD && last_part.size <= MAX_STACK_DEPTH * WORD)
+            TRY(add_deep_chain(resolver, &walk, last_part, resolved));
+        else
+            add_chain(resolver, &walk, last_part);
     }
     resolved->stack_end = chain_end(span_u64(last_part, last_part.size / WORD - 1));
     return NULL;
@@ -392,7 +430,8 @@ static ALWAYS_INLINE struct error *walk_stack(struct resolver *resolver,
 
 struct error *resolver_find_stack(struct resolver *resolver, struct resolved_sample *resolved)
 {
-    resolver->depth = resolved->strays.size = 0;
+    resolver->depth = resolved->strays.size = resolved->deep_number = 0;
+    resolved->stack = resolver->frames;
     if (resolved->activity != THREAD_RUNNING)
         resolver->frames[resolver->depth++] = resolved->place;
     resolver->mapped_depth = resolver->depth;
@@ -403,7 +442,6 @@ struct error *resolver_find_stack(struct resolver *resolver, struct resolved_sam
             expand_inline(resolver);
         resolver->mapped_depth = resolver->depth;
     }
-    resolved->stack = resolver->frames;
     resolved->depth = resolver->depth;
     return NULL;
 }

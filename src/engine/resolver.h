@@ -1,6 +1,7 @@
 // One worker's way from addresses to frames.
 #pragma once
 
+#include "engine/deep_stack.h"
 #include "engine/engine.h"
 #include "engine/symbol_cache.h"
 #include "symbols/stored/name_collector.h"
@@ -24,7 +25,8 @@ struct likely_mapping {
 struct resolver_options {
     bool expands_inline, finds_lines, collects_names;
     bool keeps_strays_apart;
-    bool names_few; // A small cache of symbols will do, which is quicker to clear.
+    bool shares_frames; // Nobody changes `frames`, and a stack need not lie there.
+    bool names_few;     // A small cache of symbols will do, which is quicker to clear.
     unsigned max_stack;
     const struct architecture *architecture; // May be NULL.
     const struct runtimes *runtimes;         // Likewise.
@@ -47,6 +49,7 @@ struct resolver {
     struct likely_mapping gaps[LIKELY_GAPS];
     struct frame *frames;       // MAX_STACK_DEPTH of them.
     size_t depth, mapped_depth; // No frame past the second is of code.
+    struct deep_stack deep;
     struct unwinder *unwinder;
     uint64_t *unwound, *stack_pointers; // MAX_STACK_DEPTH of each.
     uint64_t *rewritten;                // Both again, for runtimes.

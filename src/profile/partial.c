@@ -178,11 +178,16 @@ static ALWAYS_INLINE void queue_frame(struct partial *partial, struct frame_key 
 }
 
 // Returns how many outer frames the stack shares with the previous one.
-static uint32_t queue_stack(struct partial *partial, const struct frame *stack, uint32_t depth)
+static uint32_t queue_stack(struct partial *partial, const struct resolved_sample *sample)
 {
+    const struct frame *stack = sample->stack;
+    uint32_t depth = (uint32_t)sample->depth;
     struct frame_key *last = partial->last_frames.items;
     const struct profile_request *request = partial->request;
     uint32_t shared = 0;
+    if (partial->last_deep_number && sample->deep_number == partial->last_deep_number + 1)
+        shared = (uint32_t)MINIMUM(sample->shared_depth, partial->last_frames.count);
+    partial->last_deep_number = sample->deep_number;
     for (size_t most = MINIMUM(depth, partial->last_frames.count); shared < most; shared++) {
         struct frame_key key = reduce_frame(request, &stack[depth - 1 - shared]);
         if (!frame_keys_equal(&key, &last[shared]))
@@ -256,7 +261,7 @@ static ALWAYS_INLINE struct error *queue_sample(struct partial *partial,
         TRY_ALLOC(vector_reserve(&partial->last_frames, depth) &&
                   vector_reserve(&partial->last_nodes, depth) &&
                   queue_strays(partial, sample->strays, pending));
-        pending->shared_depth = queue_stack(partial, sample->stack, depth);
+        pending->shared_depth = queue_stack(partial, sample);
         pending->has_own_place = !frame_keys_equal(&place, &partial->last_frames.items[depth - 1]);
     }
     if (pending->has_own_place)

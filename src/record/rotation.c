@@ -106,7 +106,8 @@ static void mark_end_of_file(struct rotation *rotation, uint64_t floor)
 
 bool rotation_is_due(const struct rotation *rotation, size_t coming_bytes, uint64_t now)
 {
-    size_t size = round_size(round_queue_current(rotation->rounds)) + coming_bytes;
+    size_t size = round_size(round_queue_current(rotation->rounds)) +
+                  round_sink_size_of(rotation->sink, coming_bytes);
     uint64_t period = rotation->settings->file_extent.nanoseconds;
     return size >= rotation->round_target || now >= rotation->round_began + LONGEST_ROUND ||
            (period && now >= rotation->file_began + period) || rotation->end_asked_at ||

@@ -9,6 +9,8 @@
 #define STACK_COPY_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 // A marker, the sampled address and the closing marker.
 #define SHORTEST_USER_CHAIN 3
+// Seldom by less, and mostly by far more.
+#define UNWINDING_SHRINKS_BY 4
 // The type of a bare record header that announces a `struct seen_stack`.
 #define RECORD_SEEN_STACK UINT32_MAX
 // One stack is judged for this share of those before it.
@@ -191,8 +193,14 @@ struct error *round_sink_init(struct round_sink *sink, struct recording *recordi
         .recording = recording,
         .output_header = output_header,
         .round = round,
+        .unwinds = joins_stacks,
     };
     return name_collector_create(recording->binaries, &sink->sink.names);
+}
+
+size_t round_sink_size_of(const struct round_sink *sink, size_t ring_bytes)
+{
+    return sink->unwinds ? ring_bytes / UNWINDING_SHRINKS_BY : ring_bytes;
 }
 
 static void forget_code(struct round_sink *sink)

@@ -24,7 +24,7 @@ struct round_sink {
         uint64_t walks_to_skip;
     } __attribute__((aligned(CACHE_LINE))) workers[MAX_JOBS];
 
-    bool has_advised;
+    bool unwinds, has_advised;
     bool stores_code; // For the owner to set.
     struct code_collector code;
 };
@@ -37,6 +37,9 @@ void describe_unwound_samples(struct header *header);
 MUST_USE struct error *round_sink_init(struct round_sink *sink, struct recording *recording,
                                        const struct header *output_header, struct round *round);
 void round_sink_free(struct round_sink *sink);
+
+// About how much of a round so many bytes from the rings will take.
+size_t round_sink_size_of(const struct round_sink *sink, size_t ring_bytes);
 
 // Call these only while the workers are idle.
 

@@ -221,7 +221,19 @@ static struct error *open_split_unit(struct source_index *index, struct unit *un
     return NULL;
 }
 
-// The innermost call that holds the address, or NULL.
+// The innermost that holds the address, or NULL.
+static struct inlined_call *listed_call(const struct source_index *index,
+                                        const struct dwarf_function *function, uint64_t address)
+{
+    for (size_t i = function->range_count; i-- > 0;) {
+        const struct call_range *range = &index->call_ranges.items[function->first_range + i];
+        if (address - range->start < range->size)
+            return range->call;
+    }
+    return NULL;
+}
+
+// The same, after listing what it takes.
 static struct error *find_call(struct source_index *index, struct unit *unit, uint64_t address,
                                struct inlined_call **ret)
 {
@@ -242,15 +254,11 @@ static struct error *find_call(struct source_index *index, struct unit *unit, ui
         function->range_count = index->call_ranges.count - function->first_range;
         function->is_listed = true;
     }
-    for (size_t i = function->range_count; i-- > 0 && !*ret;) {
-        const struct call_range *range = &index->call_ranges.items[function->first_range + i];
-        if (address - range->start < range->size)
-            *ret = range->call;
-    }
+    *ret = listed_call(index, function, address);
     return NULL;
 }
 
-static struct unit *find_unit(struct source_index *index, uint64_t address)
+static struct unit *find_unit(const struct source_index *index, uint64_t address)
 {
     uint32_t place = 0;
     bool is_found = range_index_find_first(&index->unit_ranges, address, &place);
@@ -311,6 +319,20 @@ struct error *source_index_find_inlined(struct source_index *index, uint64_t add
     if (unit)
         TRY(find_call(index, unit, address, &call));
     return call ? find_bare_place(index, call, ret) : NULL;
+}
+
+bool source_index_recall_inlined(const struct source_index *index, uint64_t address,
+                                 const struct source_place **ret)
+{
+    *ret = NULL;
+    const struct unit *unit = find_unit(index, address);
+    uint32_t place = 0;
+    if (!unit || !range_index_find_first(&unit->functions, address, &place))
+        return !unit || unit->listed == LISTED_ALL;
+    const struct dwarf_function *function = &index->functions.items[place];
+    const struct inlined_call *call = listed_call(index, function, address);
+    *ret = call ? call->bare_place : NULL;
+    return call ? *ret != NULL : function->is_listed;
 }
 
 // libdw leaves a path relative where the compiler's include directory was.

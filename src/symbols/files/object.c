@@ -40,7 +40,8 @@ struct object_file {
         struct arena names;
     } stubs;
     struct {
-        struct once once; // Afterwards its lock guards the index.
+        struct once once;
+        pthread_rwlock_t lock;
         struct source_index *index;
     } dwarf;
     struct {
@@ -58,6 +59,7 @@ struct object_file *object_file_create(struct symbol_context *context,
     if (!file)
         return NULL;
     file->context = context;
+    file->dwarf.lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     file->symbols.table.keep_mangled = context->options.keep_mangled;
     struct file_request *copy = &file->request;
     *copy = *request;
@@ -268,21 +270,40 @@ static const struct source_place *find_go_place(struct object_file *file, uint64
     return place;
 }
 
+// After a failure the index may be half updated, so neither of these two looks at it.
+static bool recall_inlined(struct object_file *file, uint64_t address,
+                           const struct source_place **ret)
+{
+    pthread_rwlock_rdlock(&file->dwarf.lock);
+    bool is_known = !atomic_load(&file->context->is_out_of_memory) &&
+                    source_index_recall_inlined(file->dwarf.index, address, ret);
+    pthread_rwlock_unlock(&file->dwarf.lock);
+    return is_known;
+}
+
+static const struct source_place *find_dwarf_place(struct object_file *file, uint64_t address,
+                                                   bool wants_lines)
+{
+    struct source_index *index = file->dwarf.index;
+    const struct source_place *place = NULL;
+    pthread_rwlock_wrlock(&file->dwarf.lock);
+    if (!atomic_load(&file->context->is_out_of_memory))
+        context_survives(file->context, wants_lines
+                                            ? source_index_find(index, address, &place)
+                                            : source_index_find_inlined(index, address, &place));
+    pthread_rwlock_unlock(&file->dwarf.lock);
+    return place;
+}
+
 const struct source_place *object_file_find_place(struct object_file *file, uint64_t address,
                                                   bool wants_lines)
 {
     if (!has_dwarf(file))
         return object_file_go_table(file) ? find_go_place(file, address, wants_lines) : NULL;
-    LOCK_SCOPE(&file->dwarf.once.lock);
-    // After a failure the index may be half updated.
-    if (atomic_load(&file->context->is_out_of_memory))
-        return NULL;
-    struct source_index *index = file->dwarf.index;
     const struct source_place *place = NULL;
-    context_survives(file->context, wants_lines
-                                        ? source_index_find(index, address, &place)
-                                        : source_index_find_inlined(index, address, &place));
-    return place;
+    return !wants_lines && recall_inlined(file, address, &place)
+               ? place
+               : find_dwarf_place(file, address, wants_lines);
 }
 
 static struct error *load_debug_frame(struct object_file *file, struct elf_image *image)

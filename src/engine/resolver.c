@@ -275,6 +275,13 @@ static ALWAYS_INLINE void walk_chain(struct resolver *resolver, struct chain_wal
     walk->is_return = is_return;
 }
 
+// So that the misses of the cache overlap. It is no use for strays, which an unwinder leaves out.
+static void expect_inner_frames(const struct resolver *resolver, struct span chain)
+{
+    for (size_t i = 0; i < MINIMUM(chain.size / WORD, LEAST_DEEP_CHAIN); i++)
+        resolver_expect(resolver, span_u64(chain, i));
+}
+
 // Each kind of walk gets a loop of its own.
 static void add_chain(struct resolver *resolver, struct chain_walk *walk, struct span chain)
 {
@@ -412,6 +419,9 @@ static ALWAYS_INLINE struct error *walk_stack(struct resolver *resolver,
                               .only_collects = only_collects,
                               .addresses_left = resolver->options.max_stack};
     struct span last_part = unwound.size ? unwound : sample->chain;
+    resolved->stack_end = chain_end(span_u64(last_part, last_part.size / WORD - 1));
+    if (resolved->stack_end)
+        expect_inner_frames(resolver, last_part);
     if (unwound.size)
         add_chain(resolver, &walk, before_user_frames(sample->chain));
     if (!unwound.size && event_has_lbr_stacks(sample->event)) {
@@ -424,7 +434,6 @@ static ALWAYS_INLINE struct error *walk_stack(struct resolver *resolver,
         else
             add_chain(resolver, &walk, last_part);
     }
-    resolved->stack_end = chain_end(span_u64(last_part, last_part.size / WORD - 1));
     return NULL;
 }
 

@@ -42,6 +42,12 @@ static struct thread_run begin_run(struct worker *worker, const struct entry *en
     };
 }
 
+static bool is_in_moment(const struct filter *filter, const struct record *record)
+{
+    struct record_origin origin = record_origin(record);
+    return filter_takes_moment(filter, origin.time, origin.cpu);
+}
+
 // Where a sample was taken.
 struct sampled_place {
     const struct address_space *space;
@@ -75,6 +81,7 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
     // Copies, which the stores to the entries cannot alias.
     const struct decoding_plan plan = run.event->plan;
     const uint32_t event = run.event->index;
+    const bool limits_moment = worker->filter->limits_moment;
     struct lot own = *lot;
     uint64_t earliest = UINT64_MAX; // Less 1, so that 0, which is no time, comes last.
     uint64_t latest = 0;
@@ -96,9 +103,10 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
                       : place.mode == PERF_RECORD_MISC_KERNEL ? run.kernel
                                                               : NULL;
         uint64_t weight = MAXIMUM(period_at(record.bytes, run.event), 1);
-        bool is_done = sums
-                           ? sum_sample(worker, &run, place, weight, &own)
-                           : code_bitmap_drops(&worker->matcher.bitmap, place.space, place.address);
+        bool is_done =
+            (LIKELY(!limits_moment) || is_in_moment(worker->filter, &record)) &&
+            (sums ? sum_sample(worker, &run, place, weight, &own)
+                  : code_bitmap_drops(&worker->matcher.bitmap, place.space, place.address));
         if (UNLIKELY(!is_done)) {
             *own.kept++ = *own.next;
             continue;

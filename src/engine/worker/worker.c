@@ -14,7 +14,8 @@ static void choose_shortcuts(struct worker *worker, bool expands_inline)
     bool takes_every_thread = !filter->limits_moment && !filter->limits_thread;
     worker->prefilters = filter->terms.kinds & TERM_BIT(TERM_SYMBOL) && !filter->limits_stack;
     bool may_sum = sink->takes_sums && !filter->limits_stack;
-    worker->has_fast_path = (worker->prefilters || may_sum) && takes_every_thread && !sink->wake;
+    worker->has_fast_path =
+        (worker->prefilters || may_sum) && !filter->limits_thread && !sink->wake;
     // With inline frames, the other threads have debug sections to load meanwhile.
     worker->may_postpone = !timeline_keeps_command_lines(worker->recording->timeline) &&
                            !sink->emit && sink->detail >= DETAIL_PLACE && !expands_inline &&

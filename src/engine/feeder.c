@@ -6,7 +6,7 @@
 #define BATCH_BYTES (512 * KIB)
 #define BATCH_OUTPUT (PIPELINE_PART_SIZE / 4)
 // Enough that one slow batch does not idle the others, and few enough to stay in the cache.
-#define BATCHES_PER_JOB 8
+#define BATCHES_PER_JOB 5
 #define MOST_BYTES_IN_FLIGHT (64 * MIB)
 // Each holds a part of the output, and more would only wait for the one that emits.
 #define MOST_STREAM_WORKERS 24

@@ -65,8 +65,10 @@ struct resolved_sample {
     // as the period. A deferred chain is already joined. A wait's time is its start, and its period
     // is its length.
     struct sample sample;
-    uint64_t weight;     // The period; 1 if that is absent or 0.
-    uint64_t repeats;    // Of a sum: how many more samples it stands for. Its weight is theirs too.
+    uint64_t weight; // The period; 1 if that is absent or 0.
+    // 0, or of a sum: how many more samples it stands for, whose weight it has too. Its times from
+    // `sample.time` to `last_time` are those of all the sums in that part of the binary.
+    uint64_t repeats, last_time;
     uint64_t order_time; // Never decreases in a stream. Nearly always the sample's time.
     const char *comm;    // Never NULL: ":TID" for a thread with no name.
     struct frame place;  // The sampled address, in its real function. Needs DETAIL_PLACE.

@@ -291,30 +291,37 @@ static void add_chain(struct resolver *resolver, struct chain_walk *walk, struct
         walk_chain(resolver, walk, chain, false);
 }
 
+// Whether so many more addresses and frames would stay within the limits.
+static bool has_room_for(const struct resolver *resolver, const struct chain_walk *walk,
+                         struct shared_end more)
+{
+    return walk->addresses_left > more.address_count &&
+           resolver->depth + more.depth < MAX_STACK_DEPTH - 1;
+}
+
+// No strays can then follow frames that are shared with it.
+static bool ends_in_user_code(const struct resolver *resolver)
+{
+    return resolver->depth && resolver->mapped_depth == resolver->depth &&
+           resolver->frames[resolver->depth - 1].mode == PERF_RECORD_MISC_USER;
+}
+
 // As add_chain() for the last part of a stack, which it may move to `resolver->deep`.
 static struct error *add_deep_chain(struct resolver *resolver, struct chain_walk *walk,
                                     struct span chain, struct resolved_sample *resolved)
 {
     struct deep_stack *deep = &resolver->deep;
-    const struct address_space *space = resolver->thread->user;
-    struct shared_end shared = deep_stack_match(deep, space, chain);
-    struct span *strays = shared.depth ? MOVE(walk->strays) : walk->strays;
+    struct shared_end shared = deep_stack_match(deep, resolver->thread->user, chain);
     struct span inner = {chain.bytes, chain.size - shared.entry_count * WORD};
+    struct span *strays = shared.depth ? MOVE(walk->strays) : walk->strays;
     add_chain(resolver, walk, inner);
-    if (shared.depth &&
-        (walk->mode != PERF_RECORD_MISC_USER || walk->addresses_left <= shared.address_count ||
-         resolver->depth + shared.depth >= MAX_STACK_DEPTH - 1)) {
+    bool fits = shared.depth ? walk->mode == PERF_RECORD_MISC_USER : ends_in_user_code(resolver);
+    if (!fits || !has_room_for(resolver, walk, shared)) {
         walk->strays = strays;
         add_chain(resolver, walk, (struct span){inner.bytes + inner.size, chain.size - inner.size});
         return NULL;
     }
-    // Each of its entries must have its frames, and no strays can then follow the shared ones.
-    bool is_whole = walk->mode == PERF_RECORD_MISC_USER && walk->addresses_left &&
-                    resolver->depth < MAX_STACK_DEPTH - 1;
-    if (!shared.depth &&
-        (!is_whole || !resolver->depth || resolver->mapped_depth < resolver->depth))
-        return NULL;
-    deep->space = space;
+    deep->space = resolver->thread->user;
     TRY(deep_stack_replace(deep, chain, shared, resolver->frames, resolver->depth));
     resolver->depth = resolver->mapped_depth = deep->depth;
     resolved->stack = deep_stack_frames(deep);

@@ -369,7 +369,7 @@ struct error *partial_add(struct partial *partial, const struct resolved_sample 
             return NULL;
     }
     uint32_t thread = see_thread(partial, thread_of(partial, sample, tags), sample->sample.time,
-                                 sample->sample.time);
+                                 MAXIMUM(sample->sample.time, sample->last_time));
     TRY_ALLOC(thread != PROFILE_NONE);
     const struct event *event = sample->sample.event;
     if (UNLIKELY(partial->request->branches) && event_samples(event, PERF_SAMPLE_BRANCH_STACK))

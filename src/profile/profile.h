@@ -161,7 +161,6 @@ struct profile {
     VECTOR(struct profile_sample) samples;
     struct rare_strays rare_strays;
     // Of the first and last sample. With time slots, the start is that of the first one's slot.
-    // These and a thread's `last_time` need a request for stacks, ids or times.
     uint64_t start_time, end_time;
     struct pool *pool; // Its recordings', for long loops over its tables.
     // What it cannot borrow.

@@ -10,6 +10,7 @@ import pytest
 import synthetic
 from naming import BASE, PID, Jitdump, names, sampled, script, stacks
 from recorder_support import finished_files
+from reports import flat
 from support import require_program
 
 USE_CLOCKID, MONOTONIC, TIME_CONV = 1 << 25, 1, 79
@@ -58,7 +59,7 @@ def test_code_in_a_shared_mapping_is_jit_code(perfmill, tmp_path, path):
     assert names(script(perfmill, tmp_path / "d", "--symfs", tmp_path)) == ["shared", "[unknown]"]
 
 
-def read_dump(perfmill, tmp_path, dump, samples, clock=MONOTONIC, conversion=None, **how):
+def write_dump(tmp_path, dump, samples, clock=MONOTONIC, conversion=None, callers=()):
     (tmp_path / f"jit-{PID}.dump").write_bytes(dump)
     flags = synthetic.SAMPLE_ID_ALL | USE_CLOCKID * bool(clock)
     data = synthetic.Recording(synthetic.Event(flags=flags, clock=clock))
@@ -67,8 +68,12 @@ def read_dump(perfmill, tmp_path, dump, samples, clock=MONOTONIC, conversion=Non
     data.mmap(PID, BASE, 4096, tmp_path / f"jit-{PID}.dump", time=1)
     data.mmap(PID, 0x1000, 1 << 24, "//anon", time=1)
     for time, ip in samples:
-        data.sample(PID, ip, time=time, chain=[synthetic.USER, ip])
-    return script(perfmill, data.write(tmp_path / "d"), **how)
+        data.sample(PID, ip, time=time, chain=[synthetic.USER, ip, *callers])
+    return data.write(tmp_path / "d")
+
+
+def read_dump(perfmill, tmp_path, dump, samples, clock=MONOTONIC, conversion=None, **how):
+    return script(perfmill, write_dump(tmp_path, dump, samples, clock, conversion), **how)
 
 
 def reused(*arguments):
@@ -81,6 +86,17 @@ def test_jitdump_follows_moves_and_reuse(perfmill, tmp_path, order):
     samples = [(150, 0x1010), (250, 0x2000), (299, 0x1010), (300, 0x1010), (450, 0x2000)]
     assert names(read_dump(perfmill, tmp_path, reused(order), samples)) == [
         "first", "first", "first", "second", "third"]
+
+
+def test_a_flat_report_names_reused_code_by_its_time(perfmill, tmp_path):
+    path = write_dump(tmp_path, reused(), [(150, 0x1010), (160, 0x1010), (350, 0x1010)])
+    assert flat(perfmill, path, "sym") == [{"[.] first": 2, "[.] second": 1}]
+
+
+def test_deep_stacks_name_reused_code_by_their_time(perfmill, tmp_path):
+    path = write_dump(tmp_path, reused(), [(150, 0x1000), (350, 0x1000)], callers=[0x1012] * 99)
+    assert [{frame.name for frame in stack[1:]} for stack in stacks(script(perfmill, path).stdout)
+            ] == [{"first"}, {"second"}]
 
 
 def test_what_a_jitdump_lacks_is_in_the_perf_map(perfmill, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 import listing
 import synthetic as s
+from reports import flat
 
 CODE = 0x400000
 
@@ -85,6 +86,19 @@ def library_replaces_part_of_another(story):
         story.expect(10, "old", binary, at=CODE + offset)
 
 
+def mapping_repeats_in_whole_or_in_part(story):
+    story.start(10, "old")
+    story.mmap(10, CODE, 0x4000, "/missing/old")
+    story.mmap(10, CODE + 0x1000, 0x1000, "/missing/old", file_offset=0x1000)
+    story.expect(10, "old", "old", at=CODE + 0x3fff)
+    story.mmap(10, CODE + 0x3000, 0x2000, "/missing/old", file_offset=0x3000)
+    story.expect(10, "old", "old", at=CODE + 0x4fff)
+    story.mmap(10, CODE + 0x1000, 0x1000, "/missing/new", file_offset=0x1000)
+    story.expect(10, "old", "new", at=CODE + 0x1000)
+    story.mmap(10, CODE, 0x4000, "/missing/old")
+    story.expect(10, "old", "old", at=CODE + 0x1000)
+
+
 def process_outlives_its_first_thread(story):
     story.start(10, "main")
     story.fork(10, 10, tid=12)
@@ -94,7 +108,8 @@ def process_outlives_its_first_thread(story):
 
 @pytest.mark.parametrize("tell", [
     fork_copies_the_mappings, exec_changes_name_and_code, threads_share_mappings_but_not_names,
-    pid_is_reused, library_replaces_part_of_another, process_outlives_its_first_thread])
+    pid_is_reused, library_replaces_part_of_another, mapping_repeats_in_whole_or_in_part,
+    process_outlives_its_first_thread])
 def test_story(tell, perfmill, perf_new, tmp_path):
     story = Story()
     tell(story)
@@ -104,6 +119,15 @@ def test_story(tell, perfmill, perf_new, tmp_path):
     for pipe in False, True:
         story.data.write(tmp_path / "in", pipe=pipe)
         assert listing.places(perfmill, tmp_path / "in") == story.wanted
+
+
+def test_a_file_is_mapped_again_at_another_offset(perfmill, tmp_path):
+    story = Story()
+    for offset in 0, 0x1000, 0x1000, 0, 0:
+        story.mmap(10, CODE, 0x4000, "/missing/app", file_offset=offset)
+        story.sample(10, CODE + 8)
+    assert flat(perfmill, story.data.write(tmp_path / "in"), "sym") == [
+        {f"[.] {8:#018x}": 3, f"[.] {0x1008:#018x}": 2}]
 
 
 @pytest.fixture(scope="module")

@@ -43,6 +43,7 @@ struct summed_region *address_sums_find_region(struct address_sums *sums, struct
     if (!region || !vector_reserve(&sums->regions, sums->regions.count + 1) || !grow(sums, region))
         return NULL;
     region->key = key;
+    region->first_time = UINT64_MAX;
     sums->memory += sizeof *region + 2 * sizeof *sums->by_key.slots;
     return *known = sums->regions.items[sums->regions.count++] = region;
 }

@@ -31,6 +31,7 @@ struct summed_region {
     struct region_key key;
     struct address_sum *slots; // A hash table, whose free slots have no samples.
     uint32_t capacity, count;
+    uint64_t first_time, last_time;
 };
 
 // Regions that one worker is to name.

@@ -172,6 +172,8 @@ static struct error *deliver_region(struct worker *worker, const struct summed_r
     struct resolved_sample *resolved = &worker->resolved;
     *resolved = (struct resolved_sample){
         .sample.event = worker->header->events.items[key.event],
+        .sample.time = region->first_time,
+        .last_time = region->last_time,
         .comm = key.comm,
         .resolver = &worker->resolver,
     };

@@ -48,29 +48,31 @@ static bool is_in_moment(const struct filter *filter, const struct record *recor
     return filter_takes_moment(filter, origin.time, origin.cpu);
 }
 
-// Where a sample was taken.
-struct sampled_place {
+// What the loop reads of a sample.
+struct brief_sample {
     const struct address_space *space;
-    uint64_t address;
+    uint64_t address, time, weight;
     uint8_t mode;
 };
 
 // False if the sample must go the usual way, which is also where a lack of memory is told.
 static ALWAYS_INLINE bool sum_sample(struct worker *worker, const struct thread_run *run,
-                                     struct sampled_place place, uint64_t weight, struct lot *lot)
+                                     struct brief_sample sample, struct lot *lot)
 {
     const struct likely_mapping *mapping =
-        resolver_find_mapping(&worker->resolver, place.space, place.address);
+        resolver_find_mapping(&worker->resolver, sample.space, sample.address);
     // What an address of JIT code is called depends on the time.
-    if (UNLIKELY(!run->comm || !place.space || mapping->is_jit))
+    if (UNLIKELY(!run->comm || !sample.space || mapping->is_jit))
         return false;
-    uint64_t offset = place.address - mapping->bias;
+    uint64_t offset = sample.address - mapping->bias;
     struct summed_region *region = address_sums_region(
         &worker->sums, (struct region_key){mapping->binary, offset >> REGION_BITS, run->comm,
-                                           run->event->index, place.mode});
+                                           run->event->index, sample.mode});
     if (UNLIKELY(!region))
         return false;
-    *lot->pending++ = address_to_sum(region, offset, weight);
+    region->first_time = MINIMUM(region->first_time, sample.time);
+    region->last_time = MAXIMUM(region->last_time, sample.time);
+    *lot->pending++ = address_to_sum(region, offset, sample.weight);
     return true;
 }
 
@@ -97,23 +99,24 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
             own.next->time - run.from >= run.duration)
             break;
         // A guest's samples go the usual way, since nothing is mapped in the empty space.
-        struct sampled_place place = {.address = span_u64(record.bytes, plan.ip),
+        struct brief_sample sample = {.address = span_u64(record.bytes, plan.ip),
+                                      .time = span_u64(record.bytes, plan.time),
+                                      .weight = MAXIMUM(period_at(record.bytes, run.event), 1),
                                       .mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK};
-        place.space = place.mode == PERF_RECORD_MISC_USER     ? run.user
-                      : place.mode == PERF_RECORD_MISC_KERNEL ? run.kernel
-                                                              : NULL;
-        uint64_t weight = MAXIMUM(period_at(record.bytes, run.event), 1);
+        sample.space = sample.mode == PERF_RECORD_MISC_USER     ? run.user
+                       : sample.mode == PERF_RECORD_MISC_KERNEL ? run.kernel
+                                                                : NULL;
         bool is_done =
             (LIKELY(!limits_moment) || is_in_moment(worker->filter, &record)) &&
-            (sums ? sum_sample(worker, &run, place, weight, &own)
-                  : code_bitmap_drops(&worker->matcher.bitmap, place.space, place.address));
+            (sums ? sum_sample(worker, &run, sample, &own)
+                  : code_bitmap_drops(&worker->matcher.bitmap, sample.space, sample.address));
         if (UNLIKELY(!is_done)) {
             *own.kept++ = *own.next;
             continue;
         }
-        total += weight;
-        earliest = MINIMUM(earliest, span_u64(record.bytes, plan.time) - 1);
-        latest = MAXIMUM(latest, span_u64(record.bytes, plan.time));
+        total += sample.weight;
+        earliest = MINIMUM(earliest, sample.time - 1);
+        latest = MAXIMUM(latest, sample.time);
     }
     size_t count = (size_t)(own.next - lot->next);
     struct tally *tally = &worker->tally;

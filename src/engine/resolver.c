@@ -299,7 +299,7 @@ static bool has_room_for(const struct resolver *resolver, const struct chain_wal
            resolver->depth + more.depth < MAX_STACK_DEPTH - 1;
 }
 
-// No strays can then follow frames that are shared with it.
+// Only such a stack is worth keeping. One that has gone astray is mostly strays, which cost little.
 static bool ends_in_user_code(const struct resolver *resolver)
 {
     return resolver->depth && resolver->mapped_depth == resolver->depth &&

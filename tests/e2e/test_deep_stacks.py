@@ -35,6 +35,7 @@ def deep(build_program, tmp_path_factory):
     split, chance = build_program("split.c"), random.Random(1)
     stacks = Stacks(split)
     stacks.data.mmap(PID + 1, BASE, 1 << 20, "/absent", time=2)
+    stacks.data.mmap(-1, KERNEL, 1 << 24, "[kernel.kallsyms]_text", file_offset=KERNEL, time=2)
     code = [BASE + start + at for start, size in naming.functions(split).values()
             for at in range(0, size, 7)]
     callers, ending = [], []
@@ -59,7 +60,18 @@ def deep(build_program, tmp_path_factory):
 def test_they_are_as_if_named_afresh(command, perfmill, deep):
     text = perfmill(*command.split(), "-i", deep).stdout
     assert "heavy" in text
-    assert text == perfmill(*command.split(), "-i", deep, *AFRESH).stdout
+    assert text.splitlines() == perfmill(*command.split(), "-i", deep, *AFRESH).stdout.splitlines()
+
+
+@pytest.mark.threaded
+def test_some_are_put_aside_while_the_kernels_names_load(perfmill, deep, tmp_path):
+    (tmp_path / "kallsyms").write_text(f"{KERNEL:x} T _text\n" + "".join(
+        f"{KERNEL + 8 * number:x} T f{number}\n" for number in range(1, 200000)))
+    command = ["convert", "--to", "folded", "-o", "-", "--no-inline", "--jobs", 2, "-i", deep,
+               "--kallsyms", tmp_path / "kallsyms"]
+    text = perfmill(*command).stdout
+    assert ";f1;_text " in text
+    assert text.splitlines() == perfmill(*command, *AFRESH).stdout.splitlines()
 
 
 def test_inline_frames_take_them_past_the_limit(perfmill, build_program, tmp_path):
@@ -72,4 +84,4 @@ def test_inline_frames_take_them_past_the_limit(perfmill, build_program, tmp_pat
     path = stacks.write(tmp_path / "deepest.data")
     text = naming.script(perfmill, path).stdout
     assert max(map(len, naming.stacks(text))) == 8192
-    assert text == naming.script(perfmill, path, *AFRESH).stdout
+    assert text.splitlines() == naming.script(perfmill, path, *AFRESH).stdout.splitlines()

@@ -65,6 +65,7 @@ def write_dump(tmp_path, dump, samples, clock=MONOTONIC, conversion=None, caller
     data = synthetic.Recording(synthetic.Event(flags=flags, clock=clock))
     if conversion:
         data.add(TIME_CONV, tail=struct.pack("<3Q", *conversion))
+    data.comm(PID, "app", time=1)
     data.mmap(PID, BASE, 4096, tmp_path / f"jit-{PID}.dump", time=1)
     data.mmap(PID, 0x1000, 1 << 24, "//anon", time=1)
     for time, ip in samples:

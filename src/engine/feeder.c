@@ -272,17 +272,13 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
 static struct error *name_sums(struct feeder *feeder)
 {
     for (size_t i = 0; i < MAX_JOBS; i++) {
-        struct region_list own =
-            feeder->workers[i] ? worker_sums(feeder->workers[i]) : (struct region_list){0};
-        for (size_t region = 0; region < own.count; region++)
-            TRY_ALLOC(vector_push(&feeder->sums, own.items[region]));
+        if (feeder->workers[i])
+            TRY(naming_plan_add(&feeder->naming, worker_sums(feeder->workers[i])));
     }
-    TRY_ALLOC(regions_sort(feeder->sums.items, feeder->sums.count));
-    for (size_t at = 0; at < feeder->sums.count; at += feeder->batch->sums.count) {
+    TRY(naming_plan_make_batches(&feeder->naming));
+    VECTOR_FOR_EACH(regions, &feeder->naming.batches) {
         TRY(begin_batch(feeder));
-        feeder->batch->sums =
-            (struct region_list){feeder->sums.items + at, feeder->sums.count - at};
-        feeder->batch->sums.count = regions_for_a_batch(feeder->batch->sums);
+        feeder->batch->sums = *regions;
     }
     submit_batch(feeder);
     return feeder_drain(feeder);
@@ -326,7 +322,7 @@ struct error *feeder_end(struct feeder *feeder, struct error *error)
     vector_free(&feeder->entries);
     vector_free(&feeder->scratch);
     vector_free(&feeder->chunks);
-    vector_free(&feeder->sums);
+    naming_plan_free(&feeder->naming);
     stages_destroy(feeder->stages);
     return error;
 }

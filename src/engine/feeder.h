@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/pipeline.h"
+#include "engine/naming_plan.h"
 #include "engine/order.h"
 #include "engine/stages/stage.h"
 #include "engine/worker/worker.h"
@@ -36,7 +37,7 @@ struct feeder {
     struct batch *batch;              // Reserved, and not yet submitted.
     struct worker *workers[MAX_JOBS]; // Each is made by its thread, when first needed.
     struct shared_bitmap dropped_code;
-    VECTOR(struct summed_region *) sums; // Of all workers, at the end.
+    struct naming_plan naming;
 };
 
 // Borrows its arguments. Call feeder_end() whether or not it succeeds.

@@ -1,12 +1,7 @@
 #include "engine/worker/address_sums.h"
 
-#include "base/containers/sort.h"
-
 #define FIRST_CAPACITY 8
 #define MOST_MEMORY (16 * MIB)
-// A region may be the first of its binary, whose symbols must then be loaded.
-#define ADDRESSES_LIKE_A_REGION 128
-#define ADDRESSES_IN_A_BATCH 2048
 
 static ALWAYS_INLINE struct address_sum *find_slot(const struct summed_region *region,
                                                    uint32_t offset)
@@ -79,34 +74,4 @@ void address_sums_free(struct address_sums *sums)
     regions_by_key_free(&sums->by_key);
     memset(sums->recent, 0, sizeof sums->recent);
     sums->memory = 0;
-}
-
-static int compare_code(const struct region_key *a, const struct region_key *b)
-{
-    // The kernel's names are ready last. The first regions of all binaries come first, so that
-    // their symbols are loaded side by side.
-    return COMPARE(a->mode == PERF_RECORD_MISC_KERNEL, b->mode == PERF_RECORD_MISC_KERNEL)
-               ?: COMPARE(a->number, b->number)
-               ?: COMPARE((uintptr_t)a->binary, (uintptr_t)b->binary);
-}
-
-#define REGION_BEFORE(a, b) (compare_code(&(*(a))->key, &(*(b))->key) < 0)
-DEFINE_SORT(sort_regions, struct summed_region *, REGION_BEFORE)
-
-bool regions_sort(struct summed_region **regions, size_t count)
-{
-    return sort_regions(regions, count);
-}
-
-// All regions of the same code go to one worker, so that no other need learn its names.
-size_t regions_for_a_batch(struct region_list regions)
-{
-    size_t count = 0;
-    for (size_t addresses = 0; count < regions.count; count++) {
-        if (addresses >= ADDRESSES_IN_A_BATCH &&
-            REGION_BEFORE(&regions.items[count - 1], &regions.items[count]))
-            break;
-        addresses += ADDRESSES_LIKE_A_REGION + regions.items[count]->count;
-    }
-    return count;
 }

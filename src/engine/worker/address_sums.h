@@ -103,8 +103,3 @@ MUST_USE struct error *address_sums_add_pending(struct address_sums *sums, size_
 bool address_sums_are_full(const struct address_sums *sums);
 // Leaves them empty.
 void address_sums_free(struct address_sums *sums);
-
-// Into the order in which to name the regions of all workers. False without memory.
-MUST_USE bool regions_sort(struct summed_region **regions, size_t count);
-// How many of the first sorted regions make a piece of work.
-size_t regions_for_a_batch(struct region_list regions);

@@ -7,7 +7,6 @@
 // Larger arrays keep mappings of their own, which grow without a copy and go back when freed.
 #define LARGEST_ON_HEAP (16 * MIB)
 #define LARGEST_ON_LASTING_HEAP (128 * KIB)
-#define LARGEST_ON_REPEATING_HEAP (16 * MIB)
 #define MOST_KEPT_FOR_REPEATS (64 * MIB)
 #define GROWTH_STEP (4 * MIB)
 #define MOST_KEPT_FREE (256 * MIB)
@@ -39,6 +38,6 @@ void heap_prepare_to_last(void)
 // The pages of one update then serve the next. The largest tables still go back when freed.
 void heap_prepare_to_repeat(void)
 {
-    mallopt(M_MMAP_THRESHOLD, LARGEST_ON_REPEATING_HEAP);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FOR_REPEATS);
 }

@@ -66,7 +66,7 @@ static void grow_sources(struct symbol_cache *cache)
     cache->source_bits++;
 }
 
-// A miss takes the lock of the binary's debug information, so workers wait for one another.
+// A miss is dear, and may have to wait for the lock of the binary's debug information.
 const struct known_source *symbol_cache_learn_source(struct symbol_cache *cache,
                                                      struct binary *binary, uint64_t offset,
                                                      uint64_t time)

@@ -23,16 +23,17 @@ static ALWAYS_INLINE bool is_bare_sample(const struct worker *worker, const stru
     return !entry->patch && entry_record(entry, worker->header).type == PERF_RECORD_SAMPLE;
 }
 
-static struct thread_run begin_run(struct worker *worker, const struct entry *entry)
+static struct thread_run begin_run(struct worker *worker, const struct event *event,
+                                   const struct entry *entry)
 {
     struct record record = entry_record(entry, worker->header);
-    uint16_t tid_word = record.event->plan.tid;
+    uint16_t tid_word = event->plan.tid;
     struct record_origin origin =
         origin_at(record.bytes, tid_word, PLAN_ABSENT, PLAN_ABSENT, PLAN_ABSENT);
     const struct timeline_answer *thread =
         timeline_view_answer(&worker->view, origin.pid, origin.tid, entry->time);
     return (struct thread_run){
-        .event = record.event,
+        .event = event,
         .ids = span_u64(record.bytes, tid_word),
         .from = thread->from,
         .duration = thread->until - thread->from,
@@ -128,10 +129,15 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
     return count;
 }
 
-// Each kind of work gets a loop of its own.
-static size_t take_next_run(struct worker *worker, struct lot *lot)
+// False if it took none. Each kind of work gets a loop of its own.
+static bool take_next_run(struct worker *worker, struct lot *lot)
 {
-    struct thread_run run = begin_run(worker, lot->next);
+    if (!is_bare_sample(worker, lot->next))
+        return false;
+    const struct event *event = worker->header->events.items[lot->next->event];
+    if (!filter_takes_event(worker->filter, event))
+        return false;
+    struct thread_run run = begin_run(worker, event, lot->next);
     return worker->prefilters ? take_run(worker, run, lot, false)
                               : take_run(worker, run, lot, true);
 }
@@ -150,10 +156,7 @@ struct error *fast_path_take(struct worker *worker, const struct entry *entries,
     struct lot lot = {entries, entries + count, kept, worker->sums.pending};
     size_t known_regions = worker->sums.regions.count;
     while (lot.next < lot.end) {
-        bool may_take =
-            is_bare_sample(worker, lot.next) &&
-            filter_takes_event(worker->filter, worker->header->events.items[lot.next->event]);
-        if (!may_take || !take_next_run(worker, &lot))
+        if (!take_next_run(worker, &lot))
             *lot.kept++ = *lot.next++;
     }
     *ret_kept_count = (size_t)(lot.kept - kept);

@@ -269,6 +269,7 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
     return NULL;
 }
 
+// The workers are idle.
 static struct error *name_sums(struct feeder *feeder)
 {
     for (size_t i = 0; i < MAX_JOBS; i++) {

@@ -1,7 +1,7 @@
 #include "engine/walk_end.h"
 
 #include "base/text.h"
-#include "engine/resolver.h"
+#include "engine/resolver/resolver.h"
 
 static bool is_c_library(const char *name)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/filter/matcher.h"
-#include "engine/resolver.h"
+#include "engine/resolver/resolver.h"
 #include "engine/worker/postponed.h"
 #include "engine/worker/worker.h"
 

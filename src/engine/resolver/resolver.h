@@ -1,8 +1,8 @@
 // One worker's way from addresses to frames.
 #pragma once
 
-#include "engine/deep_stack.h"
 #include "engine/engine.h"
+#include "engine/resolver/deep_stack.h"
 #include "engine/symbol_cache.h"
 #include "symbols/stored/name_collector.h"
 #include "timeline/timeline.h"

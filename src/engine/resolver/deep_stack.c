@@ -1,4 +1,4 @@
-#include "engine/deep_stack.h"
+#include "engine/resolver/deep_stack.h"
 
 struct shared_end deep_stack_match(const struct deep_stack *stack,
                                    const struct address_space *space, struct span chain)
@@ -24,11 +24,14 @@ struct shared_end deep_stack_match(const struct deep_stack *stack,
     return shared;
 }
 
-struct error *deep_stack_replace(struct deep_stack *stack, struct span chain,
-                                 struct shared_end shared, const struct frame *inner, size_t count)
+struct error *deep_stack_replace(struct deep_stack *stack, const struct address_space *space,
+                                 struct span chain, struct shared_end shared,
+                                 const struct frame *inner, size_t count)
 {
     TRY_ALLOC(stack->chain = stack->chain ?: malloc(MAX_STACK_DEPTH * WORD));
     TRY_ALLOC(stack->frames = stack->frames ?: malloc(MAX_STACK_DEPTH * sizeof *stack->frames));
+    stack->space = space;
+    stack->number++;
     stack->entry_count = chain.size / WORD;
     memcpy(stack->chain + MAX_STACK_DEPTH - stack->entry_count, chain.bytes,
            (stack->entry_count - shared.entry_count) * WORD);

@@ -17,7 +17,7 @@ struct deep_stack {
     size_t entry_count, depth;
     size_t address_count;              // The frames that are not inlined.
     uint64_t number;                   // How many have been kept.
-    const struct address_space *space; // Of user space. NULL if there is no stack.
+    const struct address_space *space; // Of user space. NULL if there is nothing to share.
 };
 
 // The outer end of a chain, as far as the kept one agrees. It holds only return addresses, and
@@ -31,8 +31,8 @@ struct shared_end deep_stack_match(const struct deep_stack *stack,
                                    const struct address_space *space, struct span chain);
 
 // Puts the `count` inner frames of that chain before the shared ones, and keeps the result.
-// Afterwards `space` is NULL if the next stack must not share them.
-MUST_USE struct error *deep_stack_replace(struct deep_stack *stack, struct span chain,
+MUST_USE struct error *deep_stack_replace(struct deep_stack *stack,
+                                          const struct address_space *space, struct span chain,
                                           struct shared_end shared, const struct frame *inner,
                                           size_t count);
 

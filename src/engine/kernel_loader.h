@@ -1,7 +1,7 @@
 // Loads the kernel's names on a thread of the pool.
 //
-// The kernel takes as long to list them as a flat report takes to read half a million samples, and
-// nearly every batch needs them. So meanwhile the workers postpone the naming of its samples.
+// The kernel takes as long to list them as a flat report takes to read a million samples, and
+// nearly every batch needs them. So meanwhile the workers sum or postpone the kernel's samples.
 #pragma once
 
 #include <stdatomic.h>

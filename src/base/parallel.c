@@ -90,11 +90,25 @@ static void *serve(void *argument)
     return NULL;
 }
 
+// A kernel that packs threads to keep CPUs idle would leave a new one waiting on this CPU for
+// several ticks, which a short report feels. Afterwards it may run anywhere again.
+static void move_to_other_cpu(pthread_t thread)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 bool pool_ask(struct pool *pool, struct pool_task *task)
 {
     LOCK_SCOPE(&pool->lock);
-    if (pool->wanted + pool->running >= pool->started && pool->started + 1 < pool->jobs)
-        pool->started += pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0;
+    if (pool->wanted + pool->running >= pool->started && pool->started + 1 < pool->jobs &&
+        pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0)
+        move_to_other_cpu(pool->threads[pool->started++]);
     if (!pool->started)
         return false;
     set_wanted(pool, task, task->wanted + 1);

@@ -46,6 +46,41 @@ UNIT_TEST(a_loop_does_each_piece_once_and_gives_the_first_error)
     }
 }
 
+struct cpu_check {
+    struct pool_task task;
+    cpu_set_t allowed;
+    atomic_bool is_done;
+};
+
+static bool note_allowed_cpus(struct pool_task *task, unsigned worker)
+{
+    (void)worker;
+    struct cpu_check *check = CONTAINER_OF(task, struct cpu_check, task);
+    sched_getaffinity(0, sizeof check->allowed, &check->allowed);
+    check->is_done = true;
+    return false;
+}
+
+UNIT_TEST(a_new_thread_may_use_the_cpus_of_its_maker)
+{
+    cpu_set_t all;
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    cpu_set_t one = {0};
+    CPU_SET((size_t)sched_getcpu(), &one);
+    const cpu_set_t *const sets[] = {&one, &all};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        assert_int_equal(sched_setaffinity(0, sizeof all, sets[i]), 0);
+        OWNED(pool) *pool = NULL;
+        assert_succeeds(pool_create(2, &pool));
+        struct cpu_check check = {{note_allowed_cpus}};
+        assert_true(pool_ask(pool, &check.task));
+        while (!check.is_done)
+            sched_yield();
+        pool_withdraw(pool, &check.task);
+        assert_true(CPU_EQUAL(&check.allowed, sets[i]));
+    }
+}
+
 // Each item makes a run of consecutive words, so the whole output must count up from 0.
 struct counting {
     struct pipeline_steps steps;
@@ -196,6 +231,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loop_does_each_piece_once_and_gives_the_first_error),
+        cmocka_unit_test(a_new_thread_may_use_the_cpus_of_its_maker),
         cmocka_unit_test(output_is_whole_and_in_order_under_any_bounds),
         cmocka_unit_test(an_error_in_any_step_ends_the_output_there),
         cmocka_unit_test(large_outputs_are_not_held_whole),

@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import random
 import re
 import resource
 import shutil
@@ -13,6 +14,7 @@ import pytest
 import naming
 import synthetic
 from naming import PID, functions, mapped, names, sampled, script, stacks, tool
+from support import absent
 
 OUTER, HIDDEN = "_ZN6shapes5MixerIiE5outerEi", "hidden_neighbour"
 PLAIN = ("-O2", "-g", "-rdynamic")
@@ -249,6 +251,21 @@ def test_inline_frames_and_lines(perfmill, build_program, tmp_path, compiler, fl
     binary = build_program("inlined.cpp", *flags, compiler=None if compiler == "g++" else compiler)
     tool("objcopy", f"--compress-debug-sections={packing}", binary, tmp_path / "app")
     assert_lines_as_llvm(perfmill, tmp_path / "app", binary, tmp_path / "perf.data")
+
+
+@pytest.mark.threaded
+def test_workers_share_debug_information_while_it_is_indexed(perfmill, tmp_path):
+    libc = os.path.realpath(tool("cc", "-print-file-name=libc.so.6").strip())
+    identity = naming.build_id(libc).hex()
+    if not os.path.exists(f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"):
+        absent("glibc's debug information")
+    start, size = (int(field, 16) for field in re.search(
+        r" \.text +\w+ +(\w+) \w+ (\w+)", tool("readelf", "-SW", libc)).groups())
+    addresses = random.Random(1).choices(range(start, start + size), k=30000)
+    path = sampled(mapped(libc), addresses).write(tmp_path / "perf.data")
+    alone, shared = (script(perfmill, path, "--jobs", jobs).stdout for jobs in (1, 6))
+    assert alone.count("(inlined)") > 1000
+    assert shared == alone
 
 
 def test_entries_that_dwz_moved_to_another_file(perfmill, program, copy, tmp_path):

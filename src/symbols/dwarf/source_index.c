@@ -1,6 +1,9 @@
+// What is made on first use is complete before an atomic member says so, and never changes or moves
+// afterwards. So source_index_recall_inlined() needs no lock.
 #include "symbols/dwarf/source_index.h"
 
 #include <dwarf.h>
+#include <stdatomic.h>
 
 #include "base/containers/arena.h"
 #include "symbols/dwarf/file.h"
@@ -12,7 +15,7 @@ struct inlined_call {
     Dwarf_Die die;
     struct inlined_call *outer; // NULL if it is in the real function.
     // These are made on first use.
-    const struct source_place *bare_place; // Inside the call, with no files or lines.
+    _Atomic(const struct source_place *) bare_place; // Inside the call, with no files or lines.
     const struct source_place *call_site;
 };
 
@@ -23,22 +26,30 @@ struct call_range {
 
 struct dwarf_function {
     Dwarf_Die die;
-    bool is_listed;
-    size_t first_range, range_count; // In `call_ranges`, with inner calls after outer ones.
+    atomic_bool is_listed;
+    const struct call_range *ranges; // With inner calls after outer ones.
+    size_t range_count;
 };
 
-enum listed_functions {
-    LISTED_NONE,
-    LISTED_OUTER,
-    LISTED_ALL
+// Most functions are children of the unit or of its namespaces. Those inside types and other
+// functions, such as gcc's lambdas, are looked for only when an address is in none of the rest.
+enum nesting {
+    OUTER,
+    NESTED,
+    NESTINGS
+};
+
+struct function_list {
+    VECTOR(struct dwarf_function) functions;
+    struct range_index ranges;
 };
 
 struct unit {
     Dwarf_Die die;
     bool is_skeleton;
     struct split_unit *split; // Of a skeleton: NULL, or the rest of it.
-    enum listed_functions listed;
-    struct range_index functions;
+    _Atomic enum nesting next_list;
+    struct function_list lists[NESTINGS];
 };
 
 DEFINE_MAP(inlined_symbols, const char *, struct symbol *, hash_string, EQUAL_STRINGS)
@@ -55,8 +66,7 @@ struct source_index {
     struct arena arena;
     VECTOR(struct unit) units;
     struct range_index unit_ranges;
-    VECTOR(struct dwarf_function) functions;
-    VECTOR(struct call_range) call_ranges;
+    VECTOR(struct call_range) call_ranges; // Of the function that is being listed.
     struct inlined_symbols symbols;
     struct full_paths paths;
     struct known_places places;
@@ -145,11 +155,14 @@ void source_index_close(struct source_index *index)
 {
     if (!index)
         return;
-    VECTOR_FOR_EACH(unit, &index->units)
-        range_index_free(&unit->functions);
+    VECTOR_FOR_EACH(unit, &index->units) {
+        for (size_t i = 0; i < NESTINGS; i++) {
+            vector_free(&unit->lists[i].functions);
+            range_index_free(&unit->lists[i].ranges);
+        }
+    }
     vector_free(&index->units);
     range_index_free(&index->unit_ranges);
-    vector_free(&index->functions);
     vector_free(&index->call_ranges);
     inlined_symbols_free(&index->symbols);
     scoped_names_free(&index->scoped_names);
@@ -162,26 +175,25 @@ void source_index_close(struct source_index *index)
     free(index);
 }
 
-// Most functions are children of the unit or of its namespaces. Those inside types and other
-// functions, such as gcc's lambdas, are looked for only when an address is in none of the rest.
+// Fills the unit's next list.
 static struct error *list_functions(struct source_index *index, struct unit *unit,
-                                    Dwarf_Die *parent, enum listed_functions parent_listing,
-                                    unsigned depth)
+                                    Dwarf_Die *parent, enum nesting nesting, unsigned depth)
 {
+    const enum nesting wanted = unit->next_list;
+    struct function_list *list = &unit->lists[wanted];
     Dwarf_Die die;
     FOR_EACH_CHILD(die, parent)
     {
         int tag = dwarf_tag(&die);
         bool has_code = false;
-        if (tag == DW_TAG_subprogram && parent_listing == unit->listed)
-            TRY(index_ranges((struct die_ranges){index, &die, unit->split}, &unit->functions,
-                             index->functions.count, &has_code));
+        if (tag == DW_TAG_subprogram && nesting == wanted)
+            TRY(index_ranges((struct die_ranges){index, &die, unit->split}, &list->ranges,
+                             list->functions.count, &has_code));
         if (has_code)
-            TRY_ALLOC(vector_push(&index->functions, (struct dwarf_function){die}));
-        enum listed_functions listing =
-            tag == DW_TAG_namespace || tag == DW_TAG_module ? parent_listing : LISTED_ALL;
-        if (listing <= unit->listed && tag != DW_TAG_inlined_subroutine && depth < MAX_DWARF_DEPTH)
-            TRY(list_functions(index, unit, &die, listing, depth + 1));
+            TRY_ALLOC(vector_push(&list->functions, (struct dwarf_function){die}));
+        enum nesting inner = tag == DW_TAG_namespace || tag == DW_TAG_module ? nesting : NESTED;
+        if (inner <= wanted && tag != DW_TAG_inlined_subroutine && depth < MAX_DWARF_DEPTH)
+            TRY(list_functions(index, unit, &die, inner, depth + 1));
     }
     return NULL;
 }
@@ -221,12 +233,23 @@ static struct error *open_split_unit(struct source_index *index, struct unit *un
     return NULL;
 }
 
+// In the unit's lists before `end`, or NULL.
+static struct dwarf_function *listed_function(const struct unit *unit, enum nesting end,
+                                              uint64_t address)
+{
+    uint32_t place = 0;
+    for (const struct function_list *list = unit->lists; list < unit->lists + end; list++) {
+        if (range_index_find_first(&list->ranges, address, &place))
+            return &list->functions.items[place];
+    }
+    return NULL;
+}
+
 // The innermost that holds the address, or NULL.
-static struct inlined_call *listed_call(const struct source_index *index,
-                                        const struct dwarf_function *function, uint64_t address)
+static struct inlined_call *listed_call(const struct dwarf_function *function, uint64_t address)
 {
     for (size_t i = function->range_count; i-- > 0;) {
-        const struct call_range *range = &index->call_ranges.items[function->first_range + i];
+        const struct call_range *range = &function->ranges[i];
         if (address - range->start < range->size)
             return range->call;
     }
@@ -238,23 +261,24 @@ static struct error *find_call(struct source_index *index, struct unit *unit, ui
                                struct inlined_call **ret)
 {
     *ret = NULL;
-    uint32_t place = 0;
-    while (!range_index_find_first(&unit->functions, address, &place)) {
-        if (unit->listed == LISTED_ALL)
+    struct dwarf_function *function = NULL;
+    for (; !(function = listed_function(unit, unit->next_list, address)); unit->next_list++) {
+        if (unit->next_list == NESTINGS)
             return NULL;
-        if (unit->listed++ == LISTED_NONE && unit->is_skeleton)
+        if (unit->next_list == OUTER && unit->is_skeleton)
             TRY(open_split_unit(index, unit));
-        TRY(list_functions(index, unit, unit->split ? &unit->split->die : &unit->die, LISTED_OUTER,
-                           0));
+        TRY(list_functions(index, unit, unit->split ? &unit->split->die : &unit->die, OUTER, 0));
     }
-    struct dwarf_function *function = &index->functions.items[place];
     if (!function->is_listed) {
-        function->first_range = index->call_ranges.count;
+        index->call_ranges.count = 0;
         TRY(list_calls(index, unit, &function->die, NULL, 0));
-        function->range_count = index->call_ranges.count - function->first_range;
+        function->range_count = index->call_ranges.count;
+        TRY_ALLOC(function->ranges = (struct call_range *)arena_copy(
+                      &index->arena, index->call_ranges.items,
+                      function->range_count * sizeof *function->ranges));
         function->is_listed = true;
     }
-    *ret = listed_call(index, function, address);
+    *ret = listed_call(function, address);
     return NULL;
 }
 
@@ -305,8 +329,8 @@ static struct error *find_bare_place(struct source_index *index, struct inlined_
         (*symbol)->raw_name = name;
     }
     place.inlined = *symbol;
-    *ret = call->bare_place = new_place(index, place);
-    TRY_ALLOC(*ret);
+    TRY_ALLOC(*ret = new_place(index, place));
+    call->bare_place = *ret;
     return NULL;
 }
 
@@ -326,13 +350,15 @@ bool source_index_recall_inlined(const struct source_index *index, uint64_t addr
 {
     *ret = NULL;
     const struct unit *unit = find_unit(index, address);
-    uint32_t place = 0;
-    if (!unit || !range_index_find_first(&unit->functions, address, &place))
-        return !unit || unit->listed == LISTED_ALL;
-    const struct dwarf_function *function = &index->functions.items[place];
-    const struct inlined_call *call = listed_call(index, function, address);
+    if (!unit)
+        return true;
+    enum nesting next_list = unit->next_list;
+    const struct dwarf_function *function = listed_function(unit, next_list, address);
+    if (!function || !function->is_listed)
+        return !function && next_list == NESTINGS;
+    const struct inlined_call *call = listed_call(function, address);
     *ret = call ? call->bare_place : NULL;
-    return call ? *ret != NULL : function->is_listed;
+    return !call || *ret;
 }
 
 // libdw leaves a path relative where the compiler's include directory was.

@@ -25,7 +25,7 @@ MUST_USE struct error *source_index_find(struct source_index *index, uint64_t ad
                                          const struct source_place **ret);
 MUST_USE struct error *source_index_find_inlined(struct source_index *index, uint64_t address,
                                                  const struct source_place **ret);
-// The same if the index has the answer already, and otherwise false. It changes nothing, so several
-// threads may call it at once.
+// The same if the index has the answer already, and otherwise false. Any thread may call it at any
+// time, even during a search or after one has failed.
 bool source_index_recall_inlined(const struct source_index *index, uint64_t address,
                                  const struct source_place **ret);

@@ -41,7 +41,7 @@ struct object_file {
     } stubs;
     struct {
         struct once once;
-        pthread_rwlock_t lock;
+        pthread_mutex_t lock; // Of searches.
         struct source_index *index;
     } dwarf;
     struct {
@@ -59,7 +59,7 @@ struct object_file *object_file_create(struct symbol_context *context,
     if (!file)
         return NULL;
     file->context = context;
-    file->dwarf.lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    brief_mutex_init(&file->dwarf.lock);
     file->symbols.table.keep_mangled = context->options.keep_mangled;
     struct file_request *copy = &file->request;
     *copy = *request;
@@ -270,28 +270,17 @@ static const struct source_place *find_go_place(struct object_file *file, uint64
     return place;
 }
 
-// After a failure the index may be half updated, so neither of these two looks at it.
-static bool recall_inlined(struct object_file *file, uint64_t address,
-                           const struct source_place **ret)
-{
-    pthread_rwlock_rdlock(&file->dwarf.lock);
-    bool is_known = !atomic_load(&file->context->is_out_of_memory) &&
-                    source_index_recall_inlined(file->dwarf.index, address, ret);
-    pthread_rwlock_unlock(&file->dwarf.lock);
-    return is_known;
-}
-
+// After a failure the index may be half updated, so it is not searched again.
 static const struct source_place *find_dwarf_place(struct object_file *file, uint64_t address,
                                                    bool wants_lines)
 {
     struct source_index *index = file->dwarf.index;
     const struct source_place *place = NULL;
-    pthread_rwlock_wrlock(&file->dwarf.lock);
+    LOCK_SCOPE(&file->dwarf.lock);
     if (!atomic_load(&file->context->is_out_of_memory))
         context_survives(file->context, wants_lines
                                             ? source_index_find(index, address, &place)
                                             : source_index_find_inlined(index, address, &place));
-    pthread_rwlock_unlock(&file->dwarf.lock);
     return place;
 }
 
@@ -301,7 +290,7 @@ const struct source_place *object_file_find_place(struct object_file *file, uint
     if (!has_dwarf(file))
         return object_file_go_table(file) ? find_go_place(file, address, wants_lines) : NULL;
     const struct source_place *place = NULL;
-    return !wants_lines && recall_inlined(file, address, &place)
+    return !wants_lines && source_index_recall_inlined(file->dwarf.index, address, &place)
                ? place
                : find_dwarf_place(file, address, wants_lines);
 }

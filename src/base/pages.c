@@ -11,6 +11,8 @@
 // a small report is better off without.
 #define LEAST_FOR_HUGE_PAGES (4 * MIB)
 #define LEAST_TO_POPULATE (64 * KIB)
+// Pages that were given back cost a fault each when the heap needs them again.
+#define LEAST_TO_MAKE_WAY (24 * MIB)
 
 // On whole pages, since a mapping that is split in two can no longer grow without a copy.
 static void advise(uint8_t *bytes, size_t size, int advice)
@@ -32,7 +34,8 @@ void pages_populate(uint8_t *bytes, size_t size)
         advise(bytes, size, MADV_POPULATE_WRITE);
 }
 
-void pages_release_free(void)
+void pages_make_way(size_t size)
 {
-    malloc_trim(0);
+    if (size >= LEAST_TO_MAKE_WAY)
+        malloc_trim(0);
 }

@@ -7,8 +7,8 @@
 void pages_prefer_huge(void *block);
 // Has the kernel provide all the pages at once, in place of a fault for each.
 void pages_populate(uint8_t *bytes, size_t size);
-// Gives the heap's free pages back, before tables that are too large to use them.
-void pages_release_free(void);
+// Before a table of this size. If it is too large to use the heap's free pages, gives those back.
+void pages_make_way(size_t size);
 
 // Aligns a block from calloc() that has CACHE_LINE bytes to spare. Unlike a block from
 // aligned_alloc(), it needs no clearing, so the pages that are never used stay untouched.

@@ -8,11 +8,18 @@
 
 // Long enough to outweigh handing it to a thread, and short enough to stay in its cache.
 #define SLICE_SIZE 8192
+#define ITEMS_AHEAD 32
 
 struct slice {
     size_t number;
     size_t first, end; // Its items.
 };
+
+// For a loop that stalls on scattered memory: the item whose load it should start now.
+static ALWAYS_INLINE size_t slice_ahead(struct slice slice, size_t at)
+{
+    return MINIMUM(at + ITEMS_AHEAD, slice.end - 1);
+}
 
 static inline size_t count_slices(size_t item_count, size_t slice_size)
 {

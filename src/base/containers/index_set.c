@@ -15,6 +15,7 @@ bool index_set_grow(struct index_set *set, size_t wanted)
     if (!slots)
         return false;
     pages_prefer_huge(slots);
+    pages_populate((uint8_t *)slots, capacity * sizeof *slots);
     // Fresh pages from calloc() would each fault twice: when probed, and again when written.
     explicit_bzero(slots, capacity * sizeof *slots);
     for (size_t old = 0; old < set->capacity; old++) {

@@ -44,8 +44,8 @@ struct script {
     struct dump dump;
     uint64_t time_since; // What a relative time is counted from. It takes a single worker.
     struct arena arena;
-    struct event_layout *layouts; // By event index.
-    struct script_worker *workers;
+    struct event_layout *layouts;            // By event index.
+    struct script_worker *workers[MAX_JOBS]; // Each is made by its own thread.
 };
 
 static void put_comm(struct buffer *out, struct name_cache *names, const char *comm, size_t width)
@@ -122,7 +122,7 @@ static ALWAYS_INLINE void put_sample_origin(struct buffer *out, struct script *s
     struct record_origin origin = {sample->pid, sample->tid, sample->cpu, sample->time};
     uint64_t seconds = sample->time / NANOSECONDS_PER_SECOND;
     struct known_origin *known =
-        &script->workers[worker].origins[(uint32_t)origin.tid % KNOWN_ORIGINS];
+        &script->workers[worker]->origins[(uint32_t)origin.tid % KNOWN_ORIGINS];
     uint8_t *room = buffer_reserve(out, sizeof known->text);
     if (known->layout == layout && known->comm == resolved->comm && known->origin.time == seconds &&
         known->origin.tid == origin.tid && known->origin.pid == origin.pid &&
@@ -195,7 +195,9 @@ static struct error *print_sample(struct sink *self, unsigned worker,
         return NULL;
     struct frame_style style = {&script->stream.names[worker], fields,
                                 script->options->shows_full_paths};
-    struct line_cache *lines = &script->workers[worker].lines;
+    if (UNLIKELY(!script->workers[worker]))
+        TRY_ALLOC(script->workers[worker] = calloc(1, sizeof(struct script_worker)));
+    struct line_cache *lines = &script->workers[worker]->lines;
     stack_text_expect(lines, &resolved->place);
     put_sample_origin(out, script, worker, layout, resolved);
     if (fields & SHOW_PERIOD) {
@@ -319,7 +321,8 @@ static struct error *lay_out_events(struct script *script, const struct header *
 
 static void script_free(struct script *script)
 {
-    free(script->workers);
+    for (size_t i = 0; i < MAX_JOBS; i++)
+        free(script->workers[i]);
     dump_free(&script->dump);
     sample_stream_free(&script->stream);
     arena_free(&script->arena);
@@ -354,7 +357,6 @@ struct error *script_write(struct recording *recording, const struct script_opti
     script.stream.sink.most_workers = options->time_origin == TIME_AS_RECORDED ? 0 : 1;
 
     sample_stream_init(&script.stream, text_printable);
-    TRY_ALLOC(script.workers = calloc(recording_jobs(recording), sizeof *script.workers));
     if (fields & SHOW_TRACE)
         TRY(tracepoints_load_for_text(&script.stream.tracepoints, recording));
     TRY(file_write(to.fd, to.name, preface));

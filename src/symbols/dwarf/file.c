@@ -90,27 +90,35 @@ static struct error *begin_dwarf(struct dwarf_file *file)
     return NULL;
 }
 
+static size_t room_for(size_t section_size)
+{
+    return ROUND_UP(section_size, SECTION_GAP) + SECTION_GAP;
+}
+
 struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwarf_file *ret)
 {
     *ret = (struct dwarf_file){.size = sizeof(struct copy_headers),
                                .machine = image->machine,
                                .swap = image->swap,
                                .lines_image = image};
-    size_t places[DWARF_SECTIONS];
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        places[i] = ret->size;
         ret->sections[i].size = elf_section_size(image, elf_image_section(image, wanted[i]));
-        ret->size += ROUND_UP(ret->sections[i].size, SECTION_GAP) + SECTION_GAP;
+        ret->size += room_for(ret->sections[i].size);
     }
-    TRY_ALLOC(ret->bytes = calloc(ret->size, 1));
+    size_t lines_room = room_for(ret->sections[DWARF_LINE].size);
+    TRY_ALLOC((ret->sections[DWARF_LINE].bytes = ret->lines = calloc(lines_room, 1)) &&
+              (ret->bytes = malloc(ret->size - lines_room)));
     pages_prefer_huge(ret->bytes);
+    uint8_t *room = ret->bytes + sizeof(struct copy_headers);
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        struct span *section = &ret->sections[i];
-        bool is_whole = i == DWARF_LINE; // Its room waits for dwarf_file_need_lines().
-        if (!is_whole)
-            TRY(elf_section_copy(image, elf_image_section(image, wanted[i]), ret->bytes + places[i],
-                                 section->size, &is_whole));
-        *section = (struct span){ret->bytes + places[i], is_whole ? section->size : 0};
+        if (i == DWARF_LINE)
+            continue;
+        size_t size = ret->sections[i].size;
+        bool is_whole = false;
+        TRY(elf_section_copy(image, elf_image_section(image, wanted[i]), room, size, &is_whole));
+        memset(room + size, 0, room_for(size) - size);
+        ret->sections[i] = (struct span){room, is_whole ? size : 0};
+        room += room_for(size);
     }
     return begin_dwarf(ret);
 }
@@ -120,13 +128,13 @@ struct error *dwarf_file_need_lines(struct dwarf_file *file)
     struct elf_image *image = MOVE(file->lines_image);
     if (!image)
         return NULL;
-    struct span lines = file->sections[DWARF_LINE];
-    uint8_t *room = file->bytes + (lines.bytes - file->bytes);
+    size_t size = file->sections[DWARF_LINE].size;
     bool is_whole = false;
+    pages_prefer_huge(file->lines);
     struct error *error = elf_section_copy(image, elf_image_section(image, wanted[DWARF_LINE]),
-                                           room, lines.size, &is_whole);
+                                           file->lines, size, &is_whole);
     if (!is_whole)
-        memset(room, 0, lines.size);
+        memset(file->lines, 0, size);
     return error;
 }
 
@@ -152,5 +160,6 @@ void dwarf_file_close(struct dwarf_file *file)
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     free(file->bytes);
+    free(file->lines);
     *file = (struct dwarf_file){0};
 }

@@ -28,8 +28,8 @@ const char *dwarf_section_name(enum dwarf_section section);
 struct dwarf_file {
     Dwarf *dwarf; // NULL if the image has no usable DWARF.
     Elf *elf;
-    uint8_t *bytes;
-    size_t size;
+    uint8_t *bytes, *lines; // The table of lines is apart, since it may never be read.
+    size_t size;            // Of both.
     struct span sections[DWARF_SECTIONS];
     uint16_t machine;
     bool swap;

@@ -150,13 +150,14 @@ struct error *elf_section_copy(struct elf_image *image, const struct elf_section
     *ret_whole = false;
     if (!size || size != storage.size)
         return NULL;
+    pages_populate(bytes, size);
     if (storage.packing == PACKING_NONE) {
-        pages_populate(bytes, size);
         *ret_whole = elf_image_read(image, storage.offset, bytes, size);
         return NULL;
     }
     AUTO_FREE uint8_t *packed = malloc(storage.stored_size + 1);
     TRY_ALLOC(packed);
+    pages_populate(packed, storage.stored_size);
     if (!elf_image_read(image, storage.offset, packed, storage.stored_size))
         return NULL;
     return decompress_exactly(storage.packing, (struct span){packed, storage.stored_size}, bytes,

@@ -139,6 +139,7 @@ static struct error *sum_parts(struct stray_summer *summer, struct slice slice)
         uint32_t longest_path = 0;
         uint32_t last_run = PROFILE_NONE;
         for (size_t end = end_of_run(keys, at); at < end; at++) {
+            __builtin_prefetch(&summer->parts.items[keys->items[slice_ahead(own, at)].index]);
             struct stray_part part = summer->parts.items[keys->items[at].index];
             total += part.run != last_run ? summer->runs[part.run].weight : 0;
             longest_path = MAXIMUM(longest_path, part.path_length);
@@ -158,6 +159,9 @@ static struct error *sum_band(struct stray_summer *summer)
     struct pool *pool = summer->request->profile->pool;
     size_t count = counts_to_starts(counts_of_band(summer, summer->band),
                                     count_slices(summer->run_count, RUNS_IN_A_SLICE));
+    // Growing would copy what the last band left.
+    vector_free(&summer->keys);
+    vector_free(&summer->parts);
     TRY_ALLOC(vector_resize_unset(&summer->keys, count) &&
               vector_resize_unset(&summer->parts, count) &&
               vector_resize_unset(&summer->first_rows, count_slices(count, SLICE_SIZE)));
@@ -176,8 +180,7 @@ static struct error *sum_event(struct stray_summer *summer, size_t part_count)
     TRY_ALLOC(part_count < PROFILE_NONE && vector_reserve(&summer->strays->rows, part_count) &&
               vector_reserve(&summer->strays->order, part_count));
     choose_bands(summer, part_count);
-    if (summer->band_count > 1)
-        pages_release_free();
+    pages_make_way(part_count * sizeof(struct stray_row));
     TRY(count_parts_in_slices(summer->request->profile->pool, summer->run_count, summer));
     for (summer->band = 0; summer->band < summer->band_count; summer->band++)
         TRY(sum_band(summer));
@@ -206,8 +209,7 @@ struct error *stray_rows_sum(const struct stray_row_request *request, struct str
 
 struct error *stray_rows_sort(struct pool *pool, struct stray_rows *strays)
 {
-    if (strays->order.count > PARTS_IN_A_BAND)
-        pages_release_free();
+    pages_make_way(strays->order.count * sizeof *strays->order.items);
     return parallel_sort(pool, &strays->order, NULL);
 }
 

@@ -51,6 +51,10 @@ void preload_binaries(struct worker *worker, const entry_list *entries)
     for (size_t i = 0; i < entries->count; i += SAMPLE_STRIDE) {
         struct resolved_sample resolved;
         const struct binary *binary = binary_of(worker, &entries->items[i], &resolved.sample);
+        // The kernel's names are then left to their loader.
+        if (binary && worker->may_postpone &&
+            sample_mode(&resolved.sample) == PERF_RECORD_MISC_KERNEL)
+            continue;
         if (binary && claim(recording, binary)) {
             resolver_find_place(&worker->resolver, &resolved);
             recording->preloading[binary->id] = PRELOADING_DONE;

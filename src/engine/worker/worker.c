@@ -23,7 +23,7 @@ static void choose_shortcuts(struct worker *worker, bool expands_inline)
                            (!worker->prefilters || filter->terms.may_name_kernel);
     bool names_every_place = sink->detail >= DETAIL_PLACE && takes_every_thread &&
                              !filter->skips_event && !worker->prefilters;
-    if (names_every_place && !worker->may_postpone && recording_jobs(worker->recording) > 1)
+    if (names_every_place && !worker->has_fast_path && recording_jobs(worker->recording) > 1)
         worker->entries_to_preload = PRELOADED_ENTRIES;
 }
 

@@ -14,7 +14,8 @@
 #define MOST_BUCKETS 2048
 #define SAMPLES_PER_BUCKET 4
 #define MOST_STRETCHES 256
-#define SEARCHES_AT_ONCE 8
+#define SEARCHES_AT_ONCE 32
+#define GUESSES 1024
 
 struct sorter {
     struct keyed_index *items, *dealt;
@@ -70,18 +71,38 @@ static struct error *choose_bounds(struct sorter *sorter)
     return NULL;
 }
 
-// Each step of a search waits for the one before, so several searches take turns.
+static ALWAYS_INLINE bool bucket_holds(const __uint128_t *bounds, size_t bucket,
+                                       const struct keyed_index *item)
+{
+    return whole_key(item) - bounds[bucket] < bounds[bucket + 1] - bounds[bucket];
+}
+
+static ALWAYS_INLINE size_t guess_slot(const struct keyed_index *item)
+{
+    return hash_pair(item->key, item->group) % GUESSES;
+}
+
+// Where few keys are distinct, the bucket that was last found for a key's hash is mostly right. For
+// the others, each step of a search waits for the one before, so several searches take turns.
 static ALWAYS_INLINE void find_buckets(const struct sorter *sorter, const struct keyed_index *items,
-                                       size_t count, uint16_t *ret)
+                                       size_t count, uint16_t *guesses, uint16_t *ret)
 {
     const __uint128_t *bounds = sorter->bounds.items;
-    size_t found[SEARCHES_AT_ONCE] = {0};
-    for (size_t left = sorter->bounds.count; left > 1; left -= left / 2) {
-        for (size_t i = 0; i < count; i++)
-            found[i] += left / 2 & -(size_t)(bounds[found[i] + left / 2] <= whole_key(&items[i]));
+    uint8_t sought[SEARCHES_AT_ONCE] = {0};
+    size_t searches = 0;
+    for (size_t i = 0; i < count; i++) {
+        ret[i] = guesses[guess_slot(&items[i])];
+        sought[searches] = (uint8_t)i;
+        searches += !bucket_holds(bounds, ret[i], &items[i]);
     }
-    for (size_t i = 0; i < count; i++)
-        ret[i] = (uint16_t)found[i];
+    size_t found[SEARCHES_AT_ONCE] = {0};
+    for (size_t left = sorter->bounds.count; searches && left > 1; left -= left / 2) {
+        for (size_t i = 0; i < searches; i++)
+            found[i] +=
+                left / 2 & -(size_t)(bounds[found[i] + left / 2] <= whole_key(&items[sought[i]]));
+    }
+    for (size_t i = 0; i < searches; i++)
+        ret[sought[i]] = guesses[guess_slot(&items[sought[i]])] = (uint16_t)found[i];
 }
 
 static struct error *count_stretch(struct sorter *sorter, struct slice stretch)
@@ -91,16 +112,16 @@ static struct error *count_stretch(struct sorter *sorter, struct slice stretch)
     uint16_t *buckets = sorter->buckets.items;
     uint32_t *counts = &sorter->places.items[stretch.number * sorter->bounds.count];
     size_t end = MINIMUM((stretch.number + 1) * sorter->stretch_size, sorter->count);
+    uint16_t guesses[GUESSES] = {0};
     uint16_t bucket = 0;
     for (size_t at = stretch.number * sorter->stretch_size; at < end;) {
         // Neighbours mostly have keys that are near each other.
         size_t first = at;
-        __uint128_t width = bounds[bucket + 1] - bounds[bucket];
-        while (at < end && whole_key(&items[at]) - bounds[bucket] < width)
+        while (at < end && bucket_holds(bounds, bucket, &items[at]))
             buckets[at++] = bucket;
         counts[bucket] += at - first;
         size_t count = MINIMUM(end - at, SEARCHES_AT_ONCE);
-        find_buckets(sorter, items + at, count, buckets + at);
+        find_buckets(sorter, items + at, count, guesses, buckets + at);
         while (count--)
             counts[bucket = buckets[at++]]++;
     }

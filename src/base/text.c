@@ -124,6 +124,10 @@ static void put_escaped(struct buffer *out, const char *text, bool keeps_control
     const uint8_t *plain = (const uint8_t *)text;
     const uint8_t *end = plain + strlen(text);
     for (const uint8_t *at = plain; at < end;) {
+        if (LIKELY(*at >= ' ' && *at <= '~')) {
+            at++;
+            continue;
+        }
         size_t length = utf8_length(at, (size_t)(end - at));
         if (LIKELY(length && (keeps_controls || !is_control(at)))) {
             at += length;

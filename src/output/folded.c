@@ -34,7 +34,7 @@ static const char *escape_name(const char *name, struct buffer *scratch, struct 
     return scratch->failed ? NULL : escaped;
 }
 
-static struct error *write_lines(const struct flame_graph *graph, const char *const *names,
+static struct error *write_lines(const struct flame_graph *graph, const struct span *names,
                                  const struct destination *to)
 {
     SCOPED(buffer_free) struct buffer out = {0};
@@ -48,7 +48,7 @@ static struct error *write_lines(const struct flame_graph *graph, const char *co
         stack.size = lengths[box->depth - 1];
         if (box->depth > 1)
             buffer_char(&stack, ';');
-        buffer_text(&stack, names[box->function]);
+        buffer_append_span(&stack, names[box->function]);
         TRY(buffer_check(&stack));
         lengths[box->depth] = stack.size;
         if (!box->self)
@@ -72,9 +72,12 @@ struct error *write_folded(const struct conversion *conversion)
 
     SCOPED(arena_free) struct arena arena = {0};
     SCOPED(buffer_free) struct buffer scratch = {0};
-    const char **names = ARENA_NEW(&arena, const char *, graph.tree.functions.count + 1);
+    struct span *names = ARENA_NEW(&arena, struct span, graph.tree.functions.count + 1);
     TRY_ALLOC(names);
-    for (size_t i = 0; i < graph.tree.functions.count; i++)
-        TRY_ALLOC(names[i] = escape_name(graph.tree.functions.items[i].name, &scratch, &arena));
+    for (size_t i = 0; i < graph.tree.functions.count; i++) {
+        const char *name = escape_name(graph.tree.functions.items[i].name, &scratch, &arena);
+        TRY_ALLOC(name);
+        names[i] = (struct span){(const uint8_t *)name, strlen(name)};
+    }
     return write_lines(&graph, names, &conversion->to);
 }

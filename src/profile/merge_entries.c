@@ -50,15 +50,26 @@ static struct error *make_keys(struct entry_merger *entries, struct slice piece)
 }
 DEFINE_IN_SLICES(make_keys, struct entry_merger, 1)
 
-static ALWAYS_INLINE struct profile_entry renumber_entry(const struct entry_merger *entries,
-                                                         const struct keyed_index *item)
+// Also gives the renumbering of its partial.
+static ALWAYS_INLINE const struct partial_entry *entry_of(const struct entry_merger *entries,
+                                                          const struct keyed_index *item,
+                                                          const struct renumbering **ret_to)
 {
     const struct merger *merger = entries->merger;
     size_t piece =
         PARTITION_POINT(1, merger->partials.count, i, entries->first_entries[i] <= item->index) - 1;
-    const struct renumbering *to = &merger->renumberings[piece];
-    const struct partial_entry *entry =
-        &merger->partials.items[piece].entries.items[item->index - entries->first_entries[piece]];
+    *ret_to = &merger->renumberings[piece];
+    return &merger->partials.items[piece]
+                .entries.items[item->index - entries->first_entries[piece]];
+}
+
+static ALWAYS_INLINE struct profile_entry renumber_entry(const struct entry_merger *entries,
+                                                         struct slice slice, size_t at)
+{
+    const struct renumbering *to = NULL;
+    __builtin_prefetch(entry_of(entries, &entries->order.items[slice_ahead(slice, at)], &to));
+    const struct keyed_index *item = &entries->order.items[at];
+    const struct partial_entry *entry = entry_of(entries, item, &to);
     return (struct profile_entry){
         .event = entry->event,
         .thread = (uint32_t)(item->key >> 32),
@@ -82,7 +93,7 @@ static struct error *sum_runs(struct entry_merger *entries, struct slice slice)
     struct profile_entry *all = entries->merger->profile->entries.items;
     struct slice own = runs_of_slice(order, slice);
     for (size_t i = own.first; i < own.end; i++)
-        all[i] = renumber_entry(entries, &order->items[i]);
+        all[i] = renumber_entry(entries, own, i);
     size_t kept = own.first;
     for (size_t first = own.first, end = 0; first < own.end; first = end) {
         end = end_of_run(order, first);

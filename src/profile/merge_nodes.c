@@ -82,6 +82,9 @@ DEFINE_IN_SLICES(list_nodes, struct node_merger, 1)
 static struct error *make_keys(struct node_merger *nodes, struct slice slice)
 {
     for (size_t i = slice.first; i < slice.end; i++) {
+        uint32_t later = nodes->level[slice_ahead(slice, i)].caller;
+        if (later != PROFILE_NONE)
+            __builtin_prefetch(&nodes->indexes[later]);
         struct listed_node node = nodes->level[i];
         nodes->keys.items[i] = (struct keyed_index){
             pack_halves(renumber(nodes->indexes, node.caller), node.frame), node.index};
@@ -95,6 +98,7 @@ static struct error *add_nodes(struct node_merger *nodes, struct slice slice)
     struct profile *profile = nodes->merger->profile;
     uint32_t count = (uint32_t)(profile->nodes.count + nodes->first_nodes[slice.number]);
     for (size_t i = slice.first; i < slice.end; i++) {
+        __builtin_prefetch(&nodes->indexes[nodes->keys.items[slice_ahead(slice, i)].index], 1);
         const struct keyed_index *node = &nodes->keys.items[i];
         if (begins_run(&nodes->keys, i))
             profile->nodes.items[count++] =

@@ -1,5 +1,6 @@
 #include "output/report/table.h"
 
+#include "base/hex.h"
 #include "base/pipeline.h"
 #include "output/report/columns.h"
 #include "output/report/graph.h"
@@ -140,10 +141,33 @@ static void print_around_stray(const struct table_printer *printer, struct repea
                   (struct column_range){symbol + 1, printer->layout.column_count}, &last->after);
 }
 
+static void print_stray(const struct table_printer *printer, uint64_t address,
+                        struct repeated_text *last, struct buffer *out)
+{
+    size_t start = out->size;
+    last->label.size = 0;
+    show_stray(address, &last->label);
+    buffer_append_span(out, buffer_span(&last->before));
+    column_print_label(&printer->layout, &printer->layout.columns[printer->symbol_column],
+                       buffer_span(&last->label), last->label.size, out);
+    buffer_append_span(out, buffer_span(&last->after));
+    text_end_line(out, printer->format->style, start);
+}
+
+// Whether the last stray's line has its label as it is, neither cut nor altered.
+static bool has_whole_label(const struct table_printer *printer, const struct repeated_text *last)
+{
+    return !printer->format->separator && !printer->format->style.width && !last->label.failed &&
+           last->label.size <= printer->layout.columns[printer->symbol_column].width;
+}
+
+// Most lines are a copy of an earlier one, with other digits.
 static void print_strays(const struct table_printer *printer, size_t first, size_t end,
                          struct repeated_text *last, struct buffer *out)
 {
     const struct stray_rows *strays = printer->table->strays;
+    size_t start = 0;
+    size_t length = 0; // Of the line at `start`, or 0 if that cannot be copied.
     for (size_t at = first; at < end; at++) {
         if (at + ROWS_IN_A_PREFETCH < strays->order.count)
             __builtin_prefetch(stray_row_at(strays, at + ROWS_IN_A_PREFETCH));
@@ -152,15 +176,19 @@ static void print_strays(const struct table_printer *printer, size_t first, size
             last->thread = row->thread;
             last->total = stray_total_at(strays, at);
             print_around_stray(printer, last);
+            length = 0;
         }
-        size_t start = out->size;
-        last->label.size = 0;
-        show_stray(row->address, &last->label);
-        buffer_append_span(out, buffer_span(&last->before));
-        column_print_label(&printer->layout, &printer->layout.columns[printer->symbol_column],
-                           buffer_span(&last->label), last->label.size, out);
-        buffer_append_span(out, buffer_span(&last->after));
-        text_end_line(out, printer->format->style, start);
+        uint8_t *line = length ? buffer_reserve(out, length) : NULL;
+        if (line) {
+            memcpy(line, out->bytes + start, length);
+            hex_write_all(line + last->before.size + last->label.size - MOST_HEX_DIGITS,
+                          row->address);
+            out->size += length;
+        } else {
+            start = out->size;
+            print_stray(printer, row->address, last, out);
+            length = has_whole_label(printer, last) && !out->failed ? out->size - start : 0;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/containers/sort.h"
 
-#define PREFETCH_DISTANCE 24
+#define PREFETCH_DISTANCE 32
 
 static ALWAYS_INLINE void add_sums(struct call_sums *to, struct call_sums more)
 {
@@ -16,23 +16,31 @@ static bool heavier(const struct call_node *a, const struct call_node *b)
 }
 DEFINE_SORT(sort_branches, struct call_node, heavier)
 
+// The labels are far apart in memory. So a path's next one is read while it still lies among its
+// parent's paths, whose labels are nearer each other.
+static ALWAYS_INLINE struct call_path path_along(const uint32_t *labels, uint32_t count,
+                                                 struct call_sums sums)
+{
+    return (struct call_path){labels, count, {count ? *labels : 0}, sums};
+}
+
 static struct error *add_root(struct call_tree *tree, const struct row_paths *paths,
                               const struct histogram_row *row)
 {
     struct call_node root = {.path_count = row->path_count};
     size_t first = paths->path_ends.items[row->graph] - root.path_count;
-    TRY_ALLOC(vector_reserve(&tree->paths, root.path_count + 1) &&
-              vector_reserve(&tree->spare_paths, root.path_count + 1));
+    TRY_ALLOC(vector_resize_unset(&tree->paths, 2 * (root.path_count + 1)));
     for (size_t i = 0; i < root.path_count; i++) {
         struct row_path path = paths->paths.items[first + i];
-        uint32_t later =
-            paths->paths.items[first + MINIMUM(i + PREFETCH_DISTANCE, root.path_count - 1)].entry;
-        __builtin_prefetch(&paths->entries[later].samples);
+        struct row_path later =
+            paths->paths.items[first + MINIMUM(i + PREFETCH_DISTANCE, root.path_count - 1)];
+        __builtin_prefetch(&paths->entries[later.entry].samples);
+        __builtin_prefetch(paths->stacks.items[later.entry].first + later.skipped);
         const struct labelled_stack *stack = &paths->stacks.items[path.entry];
         const struct profile_entry *entry = &paths->entries[path.entry];
-        tree->paths.items[i] = (struct call_path){
-            stack->first + path.skipped, (uint32_t)(stack->end - stack->first) - path.skipped,
-            .sums = {entry->samples, entry->weight}};
+        tree->paths.items[i] = path_along(stack->first + path.skipped,
+                                          (uint32_t)(stack->end - stack->first) - path.skipped,
+                                          (struct call_sums){entry->samples, entry->weight});
         add_sums(&root.total, tree->paths.items[i].sums);
     }
     tree->nodes.count = 0;
@@ -49,12 +57,11 @@ static struct error *sum_branches(struct call_tree *tree, uint32_t parent)
     tree->branches.count = 0;
     for (size_t i = 0; i < node->path_count; i++) {
         struct call_path *path = &paths[i];
-        __builtin_prefetch(paths[MINIMUM(i + PREFETCH_DISTANCE, node->path_count - 1)].next);
         if (!path->left) {
             add_sums(&node->own, path->sums);
             continue;
         }
-        uint32_t label = *path->next;
+        uint32_t label = path->label;
         TRY_ALLOC(label < tree->branch_of_label.count ||
                   vector_resize(&tree->branch_of_label, (size_t)label + 1));
         uint32_t *branch_plus_1 = &tree->branch_of_label.items[label];
@@ -92,23 +99,23 @@ static void drop_light_branches(struct call_tree *tree, const struct call_node *
 static void share_out_paths(struct call_tree *tree, const struct call_node *node)
 {
     size_t *places = tree->next_places.items;
-    size_t kept = 0;
-    VECTOR_FOR_EACH(branch, &tree->branches) {
-        places[branch->first_path] = kept;
-        branch->first_path = node->first_path + kept;
-        kept += branch->path_count;
-    }
-    struct call_path *paths = tree->paths.items + node->first_path;
+    size_t next = node->first_path;
     // One branch keeps its paths in their order, so they can be moved in place.
-    struct call_path *moved = tree->branches.count > 1 ? tree->spare_paths.items : paths;
-    for (size_t i = 0; kept && i < node->path_count; i++) {
+    if (tree->branches.count > 1)
+        next = (next + tree->paths.count / 2) % tree->paths.count;
+    VECTOR_FOR_EACH(branch, &tree->branches) {
+        places[branch->first_path] = next;
+        branch->first_path = next;
+        next += branch->path_count;
+    }
+    struct call_path *paths = tree->paths.items;
+    size_t end = tree->branches.count ? node->first_path + node->path_count : 0;
+    for (size_t i = node->first_path; i < end; i++) {
+        __builtin_prefetch(paths[MINIMUM(i + PREFETCH_DISTANCE, end - 1)].next);
         struct call_path path = paths[i];
         if (path.left && places[path.branch] != SIZE_MAX)
-            moved[places[path.branch]++] =
-                (struct call_path){path.next + 1, path.left - 1, .sums = path.sums};
+            paths[places[path.branch]++] = path_along(path.next + 1, path.left - 1, path.sums);
     }
-    if (moved != paths)
-        memcpy(paths, moved, kept * sizeof *paths);
 }
 
 struct error *call_tree_build(struct call_tree *tree, const struct row_paths *paths,
@@ -149,7 +156,6 @@ void call_tree_free(struct call_tree *tree)
 {
     vector_free(&tree->nodes);
     vector_free(&tree->paths);
-    vector_free(&tree->spare_paths);
     vector_free(&tree->branches);
     vector_free(&tree->branch_of_label);
     vector_free(&tree->next_places);

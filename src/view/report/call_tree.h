@@ -28,15 +28,18 @@ struct call_threshold {
 struct call_path {
     const uint32_t *next; // Labels.
     uint32_t left;
-    uint32_t
-        branch; // Of the node at hand, among all that it has. The labels are far apart in memory.
+    union {
+        uint32_t label;  // The next one,
+        uint32_t branch; // and once the node has its branches, the number of that label's.
+    };
     struct call_sums sums;
 };
 
 // All zeros to begin with. Its memory serves one row after another.
 struct call_tree {
     VECTOR(struct call_node) nodes; // The root, which has no label, comes first.
-    VECTOR(struct call_path) paths, spare_paths;
+    // In two halves. A node owns the same stretch of each, and splits its paths into the other.
+    VECTOR(struct call_path) paths;
     VECTOR(struct call_node) branches;
     VECTOR(uint32_t) branch_of_label; // Plus 1, or 0.
     VECTOR(size_t) next_places;       // By branch: where its next path goes, or SIZE_MAX.

@@ -252,8 +252,16 @@ static struct error *make_rows(struct row_maker *maker, struct slice slice)
     for (size_t first = own.first; first < own.end; first += PREFETCH_DISTANCE) {
         const struct caller_sum *callers[PREFETCH_DISTANCE];
         size_t end = MINIMUM(first + PREFETCH_DISTANCE, own.end);
-        for (size_t i = first; i < end; i++)
-            __builtin_prefetch(callers[i - first] = caller_of(maker, i));
+        for (size_t i = first; i < end; i++) {
+            uint32_t index = maker->parts.items[i].index;
+            if ((callers[i - first] = caller_of(maker, i))) {
+                __builtin_prefetch(callers[i - first]);
+            } else {
+                __builtin_prefetch(&maker->entries[index]);
+                __builtin_prefetch(&maker->entries[index].weight);
+                __builtin_prefetch(&maker->depths.items[index]);
+            }
+        }
         for (size_t i = first; i < end; i++) {
             if (begins_run(&maker->parts, i)) {
                 begin_row(maker->histogram, count++);

@@ -107,7 +107,8 @@ const struct key *key_for_ranking(const struct key *key, const struct labelling 
 struct key key_of_field(size_t index, const char *name);
 const struct key *key_of_graph_nodes(enum graph_key key);
 
-// Appends what the key "symbol" shows for a stray, unless it is brief or verbose.
+// Appends what the key "symbol" shows for a stray, unless it is brief or verbose. That ends in all
+// the digits of the address.
 void show_stray(uint64_t address, struct buffer *out);
 
 size_t key_item_count(const struct profile *profile, enum key_source source);

@@ -19,6 +19,8 @@ WORKS = {
     "folded stacks": ["convert", "--to", "folded", "-o", "-"],
 }
 PREDICTED_CORES = 8, 64
+# One profile has only about a hundred serial samples, so its share is off by a tenth.
+PROFILES = 7
 # A stream has no more workers than this: see MOST_STREAM_WORKERS in src/engine/feeder.c.
 MOST_CORES = {"`script --no-inline`": 24}
 
@@ -68,7 +70,8 @@ def serial_share(command: Command, profile: Path) -> float:
 def serial(setting: Setting) -> Iterator[Row]:
     with setting.indexed("fp-tenfold.data") as recording:
         for work, arguments in WORKS.items():
-            share = serial_share([PERFMILL, *arguments, "-i", recording], setting.output)
+            command: Command = [PERFMILL, *arguments, "-i", recording]
+            share = median(serial_share(command, setting.output) for _ in range(PROFILES))
             gains = [1 / (share + (1 - share) / min(cores, MOST_CORES.get(work, cores)))
                      for cores in PREDICTED_CORES]
             predicted = " and ".join(f"{gain:.1f}x on {cores} cores"

@@ -25,6 +25,11 @@ def program(build_program):
     return build_program("inlined.cpp", *PLAIN)
 
 
+@pytest.fixture(scope="module")
+def libc():
+    return os.path.realpath(tool("gcc", "-print-file-name=libc.so.6").strip())
+
+
 @pytest.fixture
 def copy(program, tmp_path):
     return shutil.copy(program, tmp_path / "app")
@@ -53,8 +58,7 @@ def every_address(binary, *chosen):
             for address in range(start, start + size)]
 
 
-def test_names_are_those_of_perf(perfmill, perf_new, program, tmp_path):
-    libc = os.path.realpath(tool("gcc", "-print-file-name=libc.so.6").strip())
+def test_names_are_those_of_perf(perfmill, perf_new, program, tmp_path, libc):
     exports = re.findall(r"^(\w+) [TWi] ", tool("nm", "-D", libc), re.M)
     for binary, addresses in (program, every_address(program)), (libc, {int(address, 16)
                                                                         for address in exports}):
@@ -254,8 +258,7 @@ def test_inline_frames_and_lines(perfmill, build_program, tmp_path, compiler, fl
 
 
 @pytest.mark.threaded
-def test_workers_share_debug_information_while_it_is_indexed(perfmill, tmp_path):
-    libc = os.path.realpath(tool("cc", "-print-file-name=libc.so.6").strip())
+def test_workers_share_debug_information_while_it_is_indexed(perfmill, tmp_path, libc):
     identity = naming.build_id(libc).hex()
     if not os.path.exists(f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"):
         absent("glibc's debug information")

@@ -9,11 +9,12 @@ bool entries_add_samples(entry_list *list, struct sample_run *run, size_t most)
     struct entry *next = list->items + list->count;
     const struct entry *end = next + most;
     for (struct record record; next < end && sample_run_next(&own, &record);) {
-        const uint32_t event = record.event->index;
+        const uint16_t event = (uint16_t)record.event->index;
         const bool has_shape = record.event->plan.only_chain_follows;
         const struct sample_shape shape = sample_shape_of(&own, &record);
         do
-            *next++ = (struct entry){record.time, record.bytes.bytes, event};
+            *next++ =
+                (struct entry){record.time, record.bytes.bytes, event, (uint16_t)record.bytes.size};
         while (has_shape && next < end && sample_run_next_alike(&own, shape, &record));
     }
     list->count += own.count - run->count;

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/worker/address_sums.h"
+#include "engine/naming_plan.h"
 
-#define NO_EVENT UINT32_MAX
+#define NO_EVENT UINT16_MAX
+_Static_assert(MAX_EVENTS <= NO_EVENT, "an entry has room for any event");
 
 // A record that waits for its turn. Its bytes stay where they were read.
 struct entry {
     uint64_t time; // Its place in the order: see engine/order.h.
     const uint8_t *bytes;
-    uint32_t event; // Or NO_EVENT.
+    uint16_t event; // Or NO_EVENT.
+    uint16_t size;  // For the feeder, which fills batches by it.
     uint32_t patch; // 0, or one more than an index into the batch's patches.
 };
 
@@ -26,7 +28,8 @@ static ALWAYS_INLINE MUST_USE bool entries_add(entry_list *list, const struct re
     struct entry *entry = &list->items[list->count++];
     entry->time = time;
     entry->bytes = record->bytes.bytes;
-    entry->event = record->event ? record->event->index : NO_EVENT;
+    entry->event = record->event ? (uint16_t)record->event->index : NO_EVENT;
+    entry->size = (uint16_t)record->bytes.size;
     entry->patch = 0;
     return true;
 }
@@ -57,7 +60,7 @@ struct batch {
     uint64_t chunk_floor;      // None of its records is placed earlier.
     struct stream_log chunk_log;
 
-    struct region_list sums;
+    struct naming_plan *naming; // Or NULL. Its worker names from it until nothing is left.
 
     size_t input_size, output_size;
     // What holds once this batch and all before it are done: see struct feeder.

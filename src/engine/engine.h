@@ -7,7 +7,7 @@
 #pragma once
 
 #include "engine/recording.h"
-#include "engine/symbol_cache.h"
+#include "engine/resolver/symbol_cache.h"
 #include "perfdata/sched_note.h"
 #include "unwind/unwinder.h"
 
@@ -135,6 +135,7 @@ struct sink {
     // A fold with DETAIL_PLACE that needs nothing of a sample but its event, `comm`, `weight` and
     // `place`, less the run-time address. It may get the samples that agree in those as one sum.
     bool takes_sums;
+    bool wants_offsets; // Otherwise a sum may also be of several offsets with one name and source.
     // Samples as they were recorded: no expanded reads, joined chains or waits.
     bool wants_verbatim;
     // A stream that needs no order among the records that the source releases together.

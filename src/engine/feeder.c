@@ -4,7 +4,8 @@
 // The most records in a batch, and about the most bytes of them and of their output.
 #define BATCH_ENTRIES 4096
 #define BATCH_BYTES (512 * KIB)
-#define BATCH_OUTPUT (PIPELINE_PART_SIZE / 4)
+#define BATCH_OUTPUT (PIPELINE_PART_SIZE / 8)
+#define FIRST_STREAM_BATCH_BYTES (BATCH_BYTES / 4) // Until it is known how much output they give.
 // Enough that one slow batch does not idle the others, and few enough to stay in the cache.
 #define BATCHES_PER_JOB 5
 #define MOST_BYTES_IN_FLIGHT (64 * MIB)
@@ -21,6 +22,8 @@ static struct error *run_batch(struct pipeline_steps *self, unsigned index,
     if (!feeder->workers[index])
         TRY(worker_create(feeder->recording, feeder->sink, &feeder->dropped_code, index,
                           &feeder->workers[index]));
+    // Growing step by step would copy it into new pages each time.
+    TRY_ALLOC(!feeder->sink->emit || buffer_reserve(&item->out, 2 * BATCH_OUTPUT));
     return worker_run(feeder->workers[index], &feeder->batches.items[item->slot], item);
 }
 
@@ -41,10 +44,10 @@ static void retire_batch(struct pipeline_steps *self, size_t slot)
     if (batch->chunk)
         reader_merge_log(feeder->recording->reader, &batch->chunk_log);
     if (batch->output_size > BATCH_OUTPUT / 2)
-        feeder->batch_entries = 1 + batch->entries.count * BATCH_OUTPUT / batch->output_size;
-    else if (2 * batch->entries.count >= feeder->batch_entries)
-        feeder->batch_entries *= 2;
-    feeder->batch_entries = MINIMUM(feeder->batch_entries, BATCH_ENTRIES);
+        feeder->batch_bytes = 1 + batch->input_size * BATCH_OUTPUT / batch->output_size;
+    else if (2 * batch->input_size >= feeder->batch_bytes)
+        feeder->batch_bytes *= 2;
+    feeder->batch_bytes = MINIMUM(feeder->batch_bytes, BATCH_BYTES);
     arena_free(&batch->copies);
     batch->entries.count = batch->patches.count = 0;
     *batch = (struct batch){batch->entries, batch->patches};
@@ -103,20 +106,28 @@ static size_t gather_due(struct feeder *feeder, uint64_t last)
     return due;
 }
 
+// Gives the number of entries that fill the batch, and sets its size.
+static size_t measure_batch(struct feeder *feeder, const struct entry *entries, size_t most)
+{
+    size_t count = 0;
+    size_t size = 0;
+    while (count < most && size < feeder->batch_bytes)
+        size += entries[count++].size + sizeof *entries;
+    feeder->batch->input_size = size;
+    return count;
+}
+
 static struct error *release_entries(struct feeder *feeder, uint64_t last)
 {
     TRY_ALLOC(vector_reserve(&feeder->scratch, feeder->entries.count));
     size_t due = gather_due(feeder, last);
     if (feeder->sorts)
         sort_entries_using(feeder->entries.items, due, feeder->scratch.items);
-    size_t entry_bytes = 1 + feeder->new_bytes / MAXIMUM(due, 1);
     for (size_t at = 0; at < due;) {
         TRY(begin_batch(feeder));
-        size_t batches_left =
-            MAXIMUM((due - at) * entry_bytes / BATCH_BYTES, 1 + (due - at) / feeder->batch_entries);
-        size_t count = MAXIMUM((due - at) / batches_left, 1);
-        feeder->batch->input_size = count * entry_bytes;
-        TRY(fill_batch(feeder, feeder->entries.items + at, count));
+        const struct entry *entries = feeder->entries.items + at;
+        size_t count = measure_batch(feeder, entries, MINIMUM(due - at, BATCH_ENTRIES));
+        TRY(fill_batch(feeder, entries, count));
         at += count;
     }
     vector_drop_front(&feeder->entries, due);
@@ -254,7 +265,7 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
         .order = {header_has_times(header)},
         .steps = {run_batch, sink->emit ? emit_batch : NULL, retire_batch},
         .sink = sink,
-        .batch_entries = BATCH_ENTRIES,
+        .batch_bytes = sink->emit ? FIRST_STREAM_BATCH_BYTES : BATCH_BYTES,
     };
     if ((sink->detail == DETAIL_STACK || sink->names || recording->filter.limits_stack) &&
         header_has_event(header, has_user_registers))
@@ -276,10 +287,11 @@ static struct error *name_sums(struct feeder *feeder)
         if (feeder->workers[i])
             TRY(naming_plan_add(&feeder->naming, worker_sums(feeder->workers[i])));
     }
-    TRY(naming_plan_make_batches(&feeder->naming));
-    VECTOR_FOR_EACH(regions, &feeder->naming.batches) {
+    TRY(naming_plan_make_batches(&feeder->naming, feeder->recording->kernel_loader.is_done));
+    for (size_t i = 0; i < MINIMUM(feeder->naming.batches.count, recording_jobs(feeder->recording));
+         i++) {
         TRY(begin_batch(feeder));
-        feeder->batch->sums = *regions;
+        feeder->batch->naming = &feeder->naming;
     }
     submit_batch(feeder);
     return feeder_drain(feeder);

@@ -32,7 +32,7 @@ struct feeder {
     bool sorts;
     uint64_t released_floor;
     entry_list entries, scratch;
-    size_t batch_entries; // The most in one.
+    size_t batch_bytes; // A batch is full at so many.
     VECTOR(struct batch) batches;
     struct batch *batch;              // Reserved, and not yet submitted.
     struct worker *workers[MAX_JOBS]; // Each is made by its thread, when first needed.

@@ -16,19 +16,25 @@ static bool is_in_kernel(const struct summed_region *region)
     return region->key.mode == PERF_RECORD_MISC_KERNEL;
 }
 
-// The kernel comes last, since its names are ready last.
 static uint64_t rank_of_binary(const struct summed_region *region)
 {
     const struct binary *binary = region->key.binary;
     return (uint64_t)is_in_kernel(region) << 32 | (binary ? key_of_binary(binary) : 0);
 }
 
-static bool code_before(struct summed_region *const *a, struct summed_region *const *b)
+static int compare_code(const struct summed_region *a, const struct summed_region *b)
 {
-    return (COMPARE(rank_of_binary(*a), rank_of_binary(*b))
-                ?: COMPARE((*a)->key.number, (*b)->key.number)) < 0;
+    return COMPARE(rank_of_binary(a), rank_of_binary(b)) ?: COMPARE(a->key.number, b->key.number);
 }
-DEFINE_SORT(sort_regions, struct summed_region *, code_before)
+
+// Those with one key are neighbours.
+static bool region_before(struct summed_region *const *one, struct summed_region *const *other)
+{
+    struct region_key a = (*one)->key;
+    struct region_key b = (*other)->key;
+    return (compare_code(*one, *other) ?: COMPARE((uintptr_t)a.comm, (uintptr_t)b.comm) ?: COMPARE(a.event, b.event)) < 0;
+}
+DEFINE_SORT(sort_regions, struct summed_region *, region_before)
 
 static bool begins_binary(const struct naming_plan *plan, size_t at)
 {
@@ -42,31 +48,46 @@ static size_t end_of_batch(const struct naming_plan *plan, size_t first)
     size_t end = first + 1;
     for (size_t addresses = regions[first]->count;
          end < plan->regions.count && !begins_binary(plan, end); end++) {
-        if (addresses >= ADDRESSES_IN_A_BATCH && code_before(&regions[end - 1], &regions[end]))
+        if (addresses >= ADDRESSES_IN_A_BATCH && compare_code(regions[end - 1], regions[end]))
             break;
         addresses += regions[end]->count;
     }
     return end;
 }
 
-// Those that load a binary's symbols, or the others.
-static struct error *add_batches(struct naming_plan *plan, bool that_load)
+enum batch_kind {
+    BATCH_LOADS, // The first of a binary, which may have to load its symbols.
+    BATCH_IN_KERNEL,
+    BATCH_OTHER,
+};
+
+static struct error *add_batches(struct naming_plan *plan, enum batch_kind wanted)
 {
     for (size_t first = 0, end = 0; first < plan->regions.count; first = end) {
         end = end_of_batch(plan, first);
-        if (that_load == (begins_binary(plan, first) && !is_in_kernel(plan->regions.items[first])))
+        enum batch_kind kind = is_in_kernel(plan->regions.items[first]) ? BATCH_IN_KERNEL
+                               : begins_binary(plan, first)             ? BATCH_LOADS
+                                                                        : BATCH_OTHER;
+        if (kind == wanted)
             TRY_ALLOC(vector_push(&plan->batches,
                                   (struct region_list){plan->regions.items + first, end - first}));
     }
     return NULL;
 }
 
-// The workers thus load different binaries side by side, and do not wait for the same one.
-struct error *naming_plan_make_batches(struct naming_plan *plan)
+// The workers thus load different binaries side by side, and have other work while one loads.
+struct error *naming_plan_make_batches(struct naming_plan *plan, bool kernel_is_ready)
 {
     TRY_ALLOC(sort_regions(plan->regions.items, plan->regions.count));
-    TRY(add_batches(plan, true));
-    return add_batches(plan, false);
+    TRY(add_batches(plan, BATCH_LOADS));
+    TRY(add_batches(plan, kernel_is_ready ? BATCH_IN_KERNEL : BATCH_OTHER));
+    return add_batches(plan, kernel_is_ready ? BATCH_OTHER : BATCH_IN_KERNEL);
+}
+
+struct region_list naming_plan_next(struct naming_plan *plan)
+{
+    size_t next = atomic_fetch_add(&plan->begun, 1);
+    return next < plan->batches.count ? plan->batches.items[next] : (struct region_list){0};
 }
 
 void naming_plan_free(struct naming_plan *plan)

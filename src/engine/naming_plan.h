@@ -2,16 +2,21 @@
 // batch, so that only one worker has to learn its names.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "engine/worker/address_sums.h"
 
 // All zeros is empty.
 struct naming_plan {
     VECTOR(struct summed_region *) regions;
     VECTOR(struct region_list) batches; // In the order in which to begin them.
+    atomic_size_t begun;
 };
 
 // Borrows the regions.
 MUST_USE struct error *naming_plan_add(struct naming_plan *plan, struct region_list regions);
-// Call it once, after adding.
-MUST_USE struct error *naming_plan_make_batches(struct naming_plan *plan);
+// Call it once, after adding. The kernel comes last if its names are still being loaded.
+MUST_USE struct error *naming_plan_make_batches(struct naming_plan *plan, bool kernel_is_ready);
+// From any thread. The list is empty when all have been given out.
+struct region_list naming_plan_next(struct naming_plan *plan);
 void naming_plan_free(struct naming_plan *plan);

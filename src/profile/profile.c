@@ -86,6 +86,7 @@ static struct error *read_recording(struct collection *collection, size_t place)
                                   .wants_lines = request->lines,
                                   .takes_strays_apart = takes_strays_apart(request),
                                   .takes_sums = takes_sums(request),
+                                  .wants_offsets = request->addresses || request->place_addresses,
                                   .wants_waits = request->waits,
                                   .takes_any_clock = request->takes_any_clock,
                                   .most_workers = share_of_workers(collection, place),

@@ -33,6 +33,7 @@ void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
     void *grown = is_dear ? move_items(items, *capacity * item_size, size) : realloc(items, size);
     if (grown)
         *capacity = count;
-    pages_prefer_huge(grown);
+    if (!is_dear)
+        pages_prefer_huge(grown);
     return grown;
 }

@@ -34,16 +34,22 @@ void resolver_refresh(struct resolver *resolver, struct name_collector *collecto
     resolver->collector = collector;
 }
 
-static ALWAYS_INLINE struct likely_mapping *likely_gap(struct resolver *resolver, uint64_t address)
+// Strays are pointers to data, which lies in a few places, or else small numbers or any bits at
+// all. Each of those two kinds falls into one gap, however they differ.
+static ALWAYS_INLINE struct likely_mapping *
+likely_gap(struct resolver *resolver, const struct address_space *space, uint64_t address)
 {
-    return &resolver->gaps[hash_u64(address >> 32) % LIKELY_GAPS];
+    uint64_t place = address >> 48   ? UINT64_MAX
+                     : address >> 32 ? address >> 32
+                                     : (uint64_t)__builtin_clzll(address | 1);
+    return &resolver->gaps[hash_pair((uintptr_t)space, place) % LIKELY_GAPS];
 }
 
 const struct likely_mapping *resolver_seek_mapping(struct resolver *resolver,
                                                    const struct address_space *space,
                                                    uint64_t address)
 {
-    struct likely_mapping *likely = likely_gap(resolver, address);
+    struct likely_mapping *likely = likely_gap(resolver, space, address);
     if (likely_holds(resolver, likely, address) && likely->space == space)
         return likely;
     struct mapping found = address_space_around(space, address);

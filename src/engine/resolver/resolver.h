@@ -3,7 +3,7 @@
 
 #include "engine/engine.h"
 #include "engine/resolver/deep_stack.h"
-#include "engine/symbol_cache.h"
+#include "engine/resolver/symbol_cache.h"
 #include "symbols/stored/name_collector.h"
 #include "timeline/timeline.h"
 #include "unwind/unwinder.h"

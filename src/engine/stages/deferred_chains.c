@@ -46,7 +46,7 @@ static struct error *end_deferral(struct deferred_chains *stage, int32_t tid, st
     SCOPED(buffer_free) struct buffer samples = deferral->samples;
     deferrals_remove(&stage->deferrals, tid);
     for (struct cursor in = cursor_over(buffer_span(&samples), false); cursor_left(&in);) {
-        struct entry entry = {.time = stage->now, .event = cursor_u32(&in)};
+        struct entry entry = {.time = stage->now, .event = (uint16_t)cursor_u32(&in)};
         entry.bytes = in.at;
         struct record record = entry_record(&entry, stage->header);
         cursor_skip(&in, record.bytes.size);

@@ -166,34 +166,49 @@ struct error *deliver_postponed(struct worker *worker)
     return NULL;
 }
 
-static struct error *deliver_region(struct worker *worker, const struct summed_region *region)
+// Whether the sink sees no difference between the two.
+static ALWAYS_INLINE bool are_one_place(const struct sink *sink, const struct frame *a,
+                                        const struct frame *b)
 {
-    struct region_key key = region->key;
+    return a->symbol == b->symbol && a->symbol && a->source == b->source && !sink->wants_offsets;
+}
+
+static struct error *deliver_region(struct worker *worker, struct region_key key,
+                                    const struct sum_list *list)
+{
     struct resolved_sample *resolved = &worker->resolved;
     *resolved = (struct resolved_sample){
         .sample.event = worker->header->events.items[key.event],
-        .sample.time = region->first_time,
-        .last_time = region->last_time,
+        .sample.time = list->first_time,
+        .last_time = list->last_time,
         .comm = key.comm,
         .resolver = &worker->resolver,
     };
-    for (uint32_t i = 0; i < region->capacity; i++) {
-        struct address_sum sum = region->slots[i];
-        if (!sum.samples)
+    VECTOR_FOR_EACH(sum, &list->sums) {
+        struct frame place;
+        resolver_name_place(&worker->resolver, key.binary, key.number << REGION_BITS | sum->offset,
+                            (uint8_t)key.mode, &place);
+        if (are_one_place(worker->sink, &place, &resolved->place)) {
+            resolved->weight += sum->weight;
+            resolved->repeats += sum->samples;
             continue;
-        resolved->weight = sum.weight;
-        resolved->repeats = sum.samples - 1;
-        resolver_name_place(&worker->resolver, key.binary, key.number << REGION_BITS | sum.offset,
-                            (uint8_t)key.mode, &resolved->place);
-        TRY(deliver_placed(worker));
+        }
+        if (sum > list->sums.items)
+            TRY(deliver_placed(worker));
+        resolved->place = place;
+        resolved->weight = sum->weight;
+        resolved->repeats = sum->samples - 1;
     }
-    return NULL;
+    return list->sums.count ? deliver_placed(worker) : NULL;
 }
 
 struct error *deliver_sums(struct worker *worker, struct region_list regions)
 {
-    for (size_t i = 0; i < regions.count; i++)
-        TRY(deliver_region(worker, regions.items[i]));
+    while (regions.count) {
+        struct region_key key = regions.items[0]->key;
+        TRY(sum_list_take(&worker->sum_list, &regions));
+        TRY(deliver_region(worker, key, &worker->sum_list));
+    }
     worker->resolved = (struct resolved_sample){.resolver = &worker->resolver};
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "engine/filter/matcher.h"
 #include "engine/resolver/resolver.h"
 #include "engine/worker/postponed.h"
+#include "engine/worker/sum_list.h"
 #include "engine/worker/worker.h"
 
 // In entries.
@@ -32,5 +33,6 @@ struct worker {
         const char *name;
     } stand_in;
     struct timeline_view view;
+    struct sum_list sum_list;
     struct address_sums sums;
 };

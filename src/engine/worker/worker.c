@@ -54,7 +54,7 @@ struct error *worker_create(struct recording *recording, struct sink *sink,
         .collects_names = sink->names != NULL,
         .keeps_strays_apart = sink->takes_strays_apart && !worker->filter->limits_stack,
         .shares_frames = !worker->filter->limits_stack,
-        .names_few = worker->prefilters && sink->detail < DETAIL_STACK,
+        .names_few = (worker->prefilters || worker->has_fast_path) && sink->detail < DETAIL_STACK,
         .runtimes = sink->runtimes,
         .worker = index,
     };
@@ -81,6 +81,7 @@ void worker_destroy(struct worker *worker)
     matcher_free(&worker->matcher);
     postponed_free(&worker->postponed);
     address_sums_free(&worker->sums);
+    sum_list_free(&worker->sum_list);
     free(worker->tally.events);
     free(worker);
 }
@@ -126,13 +127,20 @@ struct region_list worker_sums(const struct worker *worker)
     return (struct region_list){worker->sums.regions.items, worker->sums.regions.count};
 }
 
+static struct error *name_sums(struct worker *worker, struct naming_plan *plan)
+{
+    for (struct region_list regions; (regions = naming_plan_next(plan)).count;)
+        TRY(deliver_sums(worker, regions));
+    return NULL;
+}
+
 struct error *worker_run(struct worker *worker, struct batch *batch, struct pipeline_item *item)
 {
     worker->out = worker->sink->emit ? &item->out : NULL;
     if (worker->may_postpone && worker->recording->kernel_loader.is_done)
         TRY(deliver_postponed(worker));
-    if (batch->sums.count)
-        return deliver_sums(worker, batch->sums);
+    if (batch->naming)
+        return name_sums(worker, batch->naming);
     if (address_sums_are_full(&worker->sums)) {
         TRY(deliver_sums(worker, worker_sums(worker)));
         address_sums_free(&worker->sums);

@@ -31,6 +31,12 @@ void record_stream_free(struct record_stream *stream)
     buffer_free(&stream->framer.scratch);
 }
 
+static void rewind_window(struct window *window)
+{
+    if (window->block)
+        *window = (struct window){window->block, window->block->bytes, window->block->bytes};
+}
+
 void record_stream_set_range(struct record_stream *stream, uint64_t offset, uint64_t end)
 {
     stream->source.offset = offset;
@@ -38,15 +44,11 @@ void record_stream_set_range(struct record_stream *stream, uint64_t offset, uint
     stream->source.is_exhausted = stream->has_ended = false;
     stream->seeks_record = stream->seeks_decompressed_record = stream->seeks_frame = false;
     stream->stored.start = stream->stored.end;
+    if (!stream->stored.holds_records)
+        rewind_window(&stream->stored);
     stream->payload_left = 0;
     stream->framer.latest_usual_time = stream->framer.vouched_time;
     decompressor_reset(&stream->decompressor);
-}
-
-static void rewind_window(struct window *window)
-{
-    if (window->block)
-        *window = (struct window){window->block, window->block->bytes, window->block->bytes};
 }
 
 void record_stream_reuse_memory(struct record_stream *stream)

@@ -1,4 +1,4 @@
-#include "engine/symbol_cache.h"
+#include "engine/resolver/symbol_cache.h"
 
 #include "base/pages.h"
 
@@ -20,21 +20,43 @@ void symbol_cache_free(struct symbol_cache *cache)
 {
     free(cache->memory);
     free(cache->sources);
+    stretches_free(&cache->stretches);
+}
+
+static struct symbol_stretch ask_binary(struct symbol_cache *cache, struct binary *binary,
+                                        uint64_t offset, uint64_t time)
+{
+    struct symbol_stretch found;
+    found.symbol = binary_find_symbol_around(binary, offset, time, &found.range);
+    if (found.symbol && found.symbol->is_first)
+        cache->has_first_function[HASH_POINTER(found.symbol) % FIRST_FUNCTION_SLOTS] = true;
+    return found;
+}
+
+static struct symbol_stretch find_stretch(struct symbol_cache *cache, struct binary *binary,
+                                          uint64_t offset, uint64_t time)
+{
+    const struct symbol_stretch *known =
+        stretches_find(&cache->stretches, key_of_binary(binary), offset);
+    if (known)
+        return *known;
+    struct symbol_stretch found = ask_binary(cache, binary, offset, time);
+    // An answer that holds for one address is not worth the room.
+    if (found.range.end - found.range.start > 1 && found.range.end > offset)
+        stretches_add(&cache->stretches, key_of_binary(binary), offset, found);
+    return found;
 }
 
 const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
                                         struct binary *binary, uint64_t offset, uint64_t time)
 {
-    struct offset_range same = {offset, offset + 1};
-    bool is_jit = binary->kind == BINARY_JIT;
-    if (is_jit && cache->skips_jit)
-        return NULL;
-    const struct symbol *symbol = binary_find_symbol_around(binary, offset, time, &same);
-    if (symbol && symbol->is_first)
-        cache->has_first_function[HASH_POINTER(symbol) % FIRST_FUNCTION_SLOTS] = true;
     // What an address of JIT code is called depends on the time.
-    if (is_jit || same.end <= offset)
-        return symbol;
+    if (binary->kind == BINARY_JIT)
+        return cache->skips_jit ? NULL : ask_binary(cache, binary, offset, time).symbol;
+    struct symbol_stretch stretch = find_stretch(cache, binary, offset, time);
+    struct offset_range same = stretch.range;
+    if (same.end <= offset)
+        return stretch.symbol;
     if (block->binary_key != key_of_binary(binary) || block->number != offset / SYMBOL_BLOCK_SIZE)
         *block = (struct symbol_block){key_of_binary(binary), offset / SYMBOL_BLOCK_SIZE};
     for (unsigned i = STRETCHES_PER_BLOCK - 1; i > 0; i--) {
@@ -45,8 +67,7 @@ const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbo
     uint64_t base = block->number * SYMBOL_BLOCK_SIZE;
     block->start[0] = (uint16_t)(MAXIMUM(same.start, base) - base);
     block->size[0] = (uint16_t)(MINIMUM(same.end - base, SYMBOL_BLOCK_SIZE) - block->start[0]);
-    block->symbols[0] = symbol;
-    return symbol;
+    return block->symbols[0] = stretch.symbol;
 }
 
 // A slot's number is the highest bits of a hash, so what it holds now belongs in one of two. It

@@ -7,7 +7,7 @@
 #include <endian.h>
 
 #include "base/containers/hash.h"
-#include "symbols/binary.h"
+#include "engine/resolver/stretches.h"
 
 #define SYMBOL_BLOCK_SIZE 512
 #define STRETCHES_PER_BLOCK 4
@@ -47,6 +47,7 @@ struct symbol_cache {
     unsigned block_bits;
     uint8_t *memory;
     struct symbol_block *blocks;
+    struct stretches stretches;
     struct known_source *sources; // They grow while they are often missed.
     unsigned source_bits;
     size_t source_misses;                // Since they grew.

@@ -123,40 +123,57 @@ void pool_withdraw(struct pool *pool, struct pool_task *task)
         pthread_cond_wait(&pool->has_returned, &pool->lock);
 }
 
+// Each thread has a lane of neighbouring pieces, and turns to the others' when that is done. One
+// loop after another thus gives it the same part of an array, which is in its processor's cache.
+struct lane {
+    atomic_size_t next;
+    size_t end;
+} __attribute__((aligned(CACHE_LINE)));
+
 struct loop {
     struct pool_task task;
     struct parallel_work *work;
-    size_t piece_count;
-    atomic_size_t next_piece;
-    pthread_mutex_t lock; // Of the two below.
+    struct lane *lanes;
+    size_t lane_count;
+    pthread_mutex_t lock; // Of changes to the two below.
     struct error *error;
-    size_t failed_piece;
+    atomic_size_t failed_piece;
 };
+
+static void take_lane(struct loop *loop, struct lane *lane, unsigned worker)
+{
+    for (size_t piece;
+         (piece = atomic_fetch_add(&lane->next, 1)) < lane->end && piece < loop->failed_piece;) {
+        struct error *error = loop->work->run(loop->work, worker, piece);
+        if (!error)
+            continue;
+        LOCK_SCOPE(&loop->lock);
+        loop->error = piece < loop->failed_piece ? error_first(error, loop->error)
+                                                 : error_first(loop->error, error);
+        loop->failed_piece = MINIMUM(atomic_load(&loop->failed_piece), piece);
+    }
+}
 
 static bool take_pieces(struct pool_task *task, unsigned worker)
 {
     struct loop *loop = CONTAINER_OF(task, struct loop, task);
-    for (size_t piece; (piece = atomic_fetch_add(&loop->next_piece, 1)) < loop->piece_count;) {
-        struct error *error = loop->work->run(loop->work, worker, piece);
-        if (!error)
-            continue;
-        atomic_store(&loop->next_piece, loop->piece_count);
-        LOCK_SCOPE(&loop->lock);
-        loop->error = piece < loop->failed_piece ? error_first(error, loop->error)
-                                                 : error_first(loop->error, error);
-        loop->failed_piece = MINIMUM(loop->failed_piece, piece);
-    }
+    for (size_t i = 0; i < loop->lane_count; i++)
+        take_lane(loop, &loop->lanes[(worker + i) % loop->lane_count], worker);
     return false;
 }
 
 struct error *parallel_for(struct pool *pool, size_t piece_count, struct parallel_work *work)
 {
-    struct loop loop = {{take_pieces},
-                        work,
-                        piece_count,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .failed_piece = SIZE_MAX};
-    for (size_t helpers = 1; helpers < MINIMUM(pool->jobs, piece_count); helpers++)
+    struct lane lanes[MAX_JOBS];
+    size_t count = MINIMUM(pool->jobs, piece_count);
+    for (size_t i = 0; i < count; i++) {
+        atomic_init(&lanes[i].next, piece_count * i / count);
+        lanes[i].end = piece_count * (i + 1) / count;
+    }
+    struct loop loop = {
+        {take_pieces},           work, lanes, count, .lock = PTHREAD_MUTEX_INITIALIZER,
+        .failed_piece = SIZE_MAX};
+    for (size_t helpers = 1; helpers < count; helpers++)
         pool_ask(pool, &loop.task);
     take_pieces(&loop.task, 0);
     pool_withdraw(pool, &loop.task);

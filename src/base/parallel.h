@@ -41,8 +41,8 @@ struct parallel_work {
     struct error *(*run)(struct parallel_work *self, unsigned worker, size_t piece);
 };
 
-// Hands out pieces in order. After an error no new piece starts, and the error of the lowest piece
-// is returned.
+// The pieces start in no particular order. After an error no higher piece starts, and the error of
+// the lowest piece is returned.
 MUST_USE struct error *parallel_for(struct pool *pool, size_t piece_count,
                                     struct parallel_work *work);
 

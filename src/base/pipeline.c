@@ -65,6 +65,13 @@ static void emit(struct pipeline *pipeline, struct pipeline_item *item)
     item->out.size = 0;
 }
 
+static void give_back_buffer(struct pipeline *pipeline, struct pipeline_item *item)
+{
+    if (item->out.bytes)
+        pipeline->spares.items[pipeline->spares.count++] = item->out;
+    item->out = (struct buffer){0};
+}
+
 // Whoever finishes the oldest item emits it, and all the finished ones behind it.
 static void emit_what_is_done(struct pipeline *pipeline)
 {
@@ -75,7 +82,7 @@ static void emit_what_is_done(struct pipeline *pipeline)
         emit(pipeline, item);
         pipeline->input_bytes -= item->weight;
         pipeline->output_bytes -= item->out.capacity;
-        pipeline->spares.items[pipeline->spares.count++] = item->out;
+        give_back_buffer(pipeline, item);
         *item = (struct pipeline_item){item->slot, .pipeline = pipeline};
         pipeline->emitted++;
         pthread_cond_broadcast(&pipeline->has_emitted);
@@ -86,6 +93,7 @@ static void emit_what_is_done(struct pipeline *pipeline)
 static void run_next(struct pipeline *pipeline, unsigned worker)
 {
     struct pipeline_item *item = item_at(pipeline, pipeline->started++);
+    item->most_held = PIPELINE_PART_SIZE;
     if (pipeline->spares.count)
         item->out = pipeline->spares.items[--pipeline->spares.count];
     ask_for_helpers(pipeline);
@@ -93,6 +101,8 @@ static void run_next(struct pipeline *pipeline, unsigned worker)
     struct error *error = pipeline->steps->run(pipeline->steps, worker, item);
     pthread_mutex_lock(&pipeline->lock);
     stop_on_error(pipeline, error);
+    if (!item->out.size && !item->out.failed)
+        give_back_buffer(pipeline, item);
     pipeline->output_bytes += item->out.capacity;
     item->is_done = true;
     emit_what_is_done(pipeline);
@@ -220,7 +230,12 @@ void pipeline_emit_part(struct pipeline_item *item)
 {
     struct pipeline *pipeline = item->pipeline;
     LOCK_SCOPE(&pipeline->lock);
-    while (item_at(pipeline, pipeline->emitted) != item && !pipeline->is_stopping)
+    item->held_size = item->out.size;
+    while (item_at(pipeline, pipeline->emitted) != item && !pipeline->is_stopping) {
+        if (item->out.size + PIPELINE_STEP_SIZE < item->most_held)
+            return;
         pthread_cond_wait(&pipeline->has_emitted, &pipeline->lock);
+    }
+    item->held_size = 0;
     emit(pipeline, item);
 }

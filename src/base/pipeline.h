@@ -13,14 +13,18 @@
 #include "base/containers/buffer.h"
 #include "base/parallel.h"
 
-// An item's output is held up to about this size.
+// An item's output is held up to about this size, unless it asks for more.
 #define PIPELINE_PART_SIZE (2 * MIB)
+// The oldest item's is emitted in parts of about this size, so its buffer stays in the cache.
+#define PIPELINE_STEP_SIZE (256 * KIB)
 
 struct pipeline_item {
     size_t slot;       // In the owner's array.
     struct buffer out; // Empty when it starts.
+    size_t most_held;  // Of that. `run` may raise it.
     struct pipeline *pipeline;
     size_t weight;
+    size_t held_size; // Of `out`, when it was last found not to be the item's turn.
     bool is_done;
 } __attribute__((aligned(CACHE_LINE)));
 
@@ -60,6 +64,6 @@ void pipeline_emit_part(struct pipeline_item *item);
 // For `run` to call wherever its output may be cut.
 static inline void pipeline_may_emit(struct pipeline_item *item)
 {
-    if (UNLIKELY(item->out.size > PIPELINE_PART_SIZE))
+    if (UNLIKELY(item->out.size > item->held_size + PIPELINE_STEP_SIZE))
         pipeline_emit_part(item);
 }

@@ -1,5 +1,15 @@
 #include "engine/batch.h"
 
+#include "base/containers/sort.h"
+
+#define IS_EARLIER(a, b) ((a)->time < (b)->time)
+DEFINE_SORT(sort_entries, struct entry, IS_EARLIER)
+
+void entries_sort(struct entry *entries, size_t count, struct entry *scratch)
+{
+    sort_entries_using(entries, count, scratch);
+}
+
 bool entries_add_samples(entry_list *list, struct sample_run *run, size_t most)
 {
     if (!vector_reserve(list, list->count + most))

@@ -40,6 +40,9 @@ MUST_USE bool entries_add_samples(entry_list *list, struct sample_run *run, size
 MUST_USE struct error *entries_read(entry_list *list, struct record_stream *stream, size_t most,
                                     size_t *ret_size);
 
+// By time, and stable. `scratch` has room for as many.
+void entries_sort(struct entry *entries, size_t count, struct entry *scratch);
+
 // What a stage changes in a sample. Without an event, it only gives the sample's `time_on_cpu`:
 // that period, or if it is 0 the sample's own.
 struct patch {
@@ -59,6 +62,7 @@ struct batch {
     const struct chunk *chunk; // Or NULL.
     uint64_t chunk_floor;      // None of its records is placed earlier.
     struct stream_log chunk_log;
+    bool sorts_chunk; // See engine/whole_rounds.h.
 
     struct naming_plan *naming; // Or NULL. Its worker names from it until nothing is left.
 

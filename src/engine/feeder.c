@@ -4,16 +4,13 @@
 // The most records in a batch, and about the most bytes of them and of their output.
 #define BATCH_ENTRIES 4096
 #define BATCH_BYTES (512 * KIB)
-#define BATCH_OUTPUT (PIPELINE_PART_SIZE / 8)
+#define BATCH_OUTPUT PIPELINE_STEP_SIZE
 #define FIRST_STREAM_BATCH_BYTES (BATCH_BYTES / 4) // Until it is known how much output they give.
 // Enough that one slow batch does not idle the others, and few enough to stay in the cache.
 #define BATCHES_PER_JOB 5
 #define MOST_BYTES_IN_FLIGHT (64 * MIB)
 // Each holds a part of the output, and more would only wait for the one that emits.
 #define MOST_STREAM_WORKERS 24
-
-#define IS_EARLIER(a, b) ((a)->time < (b)->time)
-DEFINE_SORT(sort_entries, struct entry, IS_EARLIER)
 
 static struct error *run_batch(struct pipeline_steps *self, unsigned index,
                                struct pipeline_item *item)
@@ -22,9 +19,14 @@ static struct error *run_batch(struct pipeline_steps *self, unsigned index,
     if (!feeder->workers[index])
         TRY(worker_create(feeder->recording, feeder->sink, &feeder->dropped_code, index,
                           &feeder->workers[index]));
+    struct batch *batch = &feeder->batches.items[item->slot];
+    if (batch->sorts_chunk)
+        item->most_held = MOST_ROUND_OUTPUT;
     // Growing step by step would copy it into new pages each time.
-    TRY_ALLOC(!feeder->sink->emit || buffer_reserve(&item->out, 2 * BATCH_OUTPUT));
-    return worker_run(feeder->workers[index], &feeder->batches.items[item->slot], item);
+    TRY_ALLOC(
+        !feeder->sink->emit ||
+        buffer_reserve(&item->out, batch->sorts_chunk ? MOST_ROUND_OUTPUT : 2 * BATCH_OUTPUT));
+    return worker_run(feeder->workers[index], batch, item);
 }
 
 static struct error *emit_batch(struct pipeline_steps *self, const struct pipeline_item *item)
@@ -32,6 +34,15 @@ static struct error *emit_batch(struct pipeline_steps *self, const struct pipeli
     struct feeder *feeder = CONTAINER_OF(self, struct feeder, steps);
     feeder->batches.items[item->slot].output_size += item->out.size;
     return item->out.size ? feeder->sink->emit(feeder->sink, buffer_span(&item->out)) : NULL;
+}
+
+static void adapt_batch_size(struct feeder *feeder, const struct batch *batch)
+{
+    if (batch->output_size > BATCH_OUTPUT / 2)
+        feeder->batch_bytes = 1 + batch->input_size * BATCH_OUTPUT / batch->output_size;
+    else if (2 * batch->input_size >= feeder->batch_bytes)
+        feeder->batch_bytes *= 2;
+    feeder->batch_bytes = MINIMUM(feeder->batch_bytes, BATCH_BYTES);
 }
 
 static void retire_batch(struct pipeline_steps *self, size_t slot)
@@ -43,11 +54,9 @@ static void retire_batch(struct pipeline_steps *self, size_t slot)
         timeline_retire(feeder->recording->timeline, batch->history_before);
     if (batch->chunk)
         reader_merge_log(feeder->recording->reader, &batch->chunk_log);
-    if (batch->output_size > BATCH_OUTPUT / 2)
-        feeder->batch_bytes = 1 + batch->input_size * BATCH_OUTPUT / batch->output_size;
-    else if (2 * batch->input_size >= feeder->batch_bytes)
-        feeder->batch_bytes *= 2;
-    feeder->batch_bytes = MINIMUM(feeder->batch_bytes, BATCH_BYTES);
+    adapt_batch_size(feeder, batch);
+    feeder->whole.input_size += batch->input_size;
+    feeder->whole.output_size += batch->output_size;
     arena_free(&batch->copies);
     batch->entries.count = batch->patches.count = 0;
     *batch = (struct batch){batch->entries, batch->patches};
@@ -122,7 +131,7 @@ static struct error *release_entries(struct feeder *feeder, uint64_t last)
     TRY_ALLOC(vector_reserve(&feeder->scratch, feeder->entries.count));
     size_t due = gather_due(feeder, last);
     if (feeder->sorts)
-        sort_entries_using(feeder->entries.items, due, feeder->scratch.items);
+        entries_sort(feeder->entries.items, due, feeder->scratch.items);
     for (size_t at = 0; at < due;) {
         TRY(begin_batch(feeder));
         const struct entry *entries = feeder->entries.items + at;
@@ -142,9 +151,13 @@ static struct error *release_chunks(struct feeder *feeder, uint64_t last)
             feeder->chunks.items[kept++] = *waiting;
             continue;
         }
+        if (feeder->sorts)
+            TRY(release_entries(feeder, waiting->chunk->first_time));
         TRY(begin_batch(feeder));
+        feeder->batch->input_size = feeder->sorts ? waiting->chunk->plain_size : 0;
         feeder->batch->chunk = waiting->chunk;
         feeder->batch->chunk_floor = waiting->floor;
+        feeder->batch->sorts_chunk = feeder->sorts;
     }
     feeder->chunks.count = kept;
     return NULL;
@@ -154,8 +167,8 @@ static struct error *release_chunks(struct feeder *feeder, uint64_t last)
 static struct error *release_until(struct feeder *feeder, uint64_t last)
 {
     TRY(timeline_advance(feeder->recording->timeline, last));
-    TRY(release_entries(feeder, last));
     TRY(release_chunks(feeder, last));
+    TRY(release_entries(feeder, last));
     feeder->new_bytes = 0;
     return feeder->batch ? NULL : begin_batch(feeder);
 }
@@ -241,8 +254,13 @@ bool feeder_wants_chunk(const struct feeder *feeder, const struct chunk *chunk)
 
 struct error *feeder_offer_chunk(struct feeder *feeder, const struct chunk *chunk, bool *ret_taken)
 {
+    const struct chunk *round = whole_rounds_choose(&feeder->whole, chunk, feeder->order.floor);
+    *ret_taken = true;
+    if (!round && whole_rounds_hold(&feeder->whole, chunk))
+        return NULL;
+    chunk = round ?: chunk;
     bool is_wanted = feeder_wants_chunk(feeder, chunk);
-    *ret_taken = !is_wanted || (feeder->order.is_timed && !feeder->sorts);
+    *ret_taken = round || !is_wanted || (feeder->order.is_timed && !feeder->sorts);
     if (!*ret_taken)
         return NULL;
     if (is_wanted)
@@ -273,6 +291,9 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
     TRY(stages_create(recording, sink, &feeder->stages));
     feeder->sorts =
         feeder->order.is_timed && ((sink->emit && !sink->takes_any_order) || feeder->stages);
+    if (feeder->sorts && !feeder->stages && !sink->record && recording->reader)
+        TRY(whole_rounds_init(&feeder->whole, reader_index(recording->reader),
+                              recording_jobs(recording)));
     TRY_ALLOC(vector_resize(&feeder->batches, (size_t)recording_jobs(recording) * BATCHES_PER_JOB));
     TRY(pipeline_create(recording->pool, &feeder->steps, feeder->batches.count,
                         MOST_BYTES_IN_FLIGHT, &feeder->pipeline));
@@ -335,6 +356,7 @@ struct error *feeder_end(struct feeder *feeder, struct error *error)
     vector_free(&feeder->entries);
     vector_free(&feeder->scratch);
     vector_free(&feeder->chunks);
+    whole_rounds_free(&feeder->whole);
     naming_plan_free(&feeder->naming);
     stages_destroy(feeder->stages);
     return error;

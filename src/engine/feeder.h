@@ -10,6 +10,7 @@
 #include "engine/naming_plan.h"
 #include "engine/order.h"
 #include "engine/stages/stage.h"
+#include "engine/whole_rounds.h"
 #include "engine/worker/worker.h"
 
 struct waiting_chunk {
@@ -23,6 +24,7 @@ struct feeder {
     uint64_t done_floor; // The sink has had all that is placed before it.
     size_t new_bytes;    // Added since the last release.
     VECTOR(struct waiting_chunk) chunks;
+    struct whole_rounds whole;
 
     // The rest is private.
     struct pipeline_steps steps;

@@ -30,10 +30,9 @@ static void stray_judge_free(struct stray_judge *judge)
     free(judge->least_common);
 }
 
-// An address adds to two slots, so it weighs no more than either.
-static ALWAYS_INLINE size_t weight_slot(uint32_t event, uint64_t address, bool is_second)
+static ALWAYS_INLINE size_t weight_slot(uint32_t event, uint64_t address)
 {
-    return ((hash_u64(address) >> 16 * is_second) + event) % WEIGHT_SLOTS;
+    return ((hash_u64(address) >> 16) + event) % WEIGHT_SLOTS;
 }
 
 static ALWAYS_INLINE uint64_t *framed_word(const struct stray_judge *judge, uint64_t address)
@@ -61,8 +60,7 @@ static ALWAYS_INLINE bool is_common(const struct stray_judge *judge, uint32_t ev
                                     uint64_t address)
 {
     return is_framed(judge, address) ||
-           (judge->weights[weight_slot(event, address, false)] >= judge->least_common[event] &&
-            judge->weights[weight_slot(event, address, true)] >= judge->least_common[event]);
+           judge->weights[weight_slot(event, address)] >= judge->least_common[event];
 }
 
 static ALWAYS_INLINE void add_up_to_most(uint64_t *sum, uint64_t weight)
@@ -95,8 +93,7 @@ static struct error *weigh_partial(struct stray_judge *judge, struct slice piece
             uint64_t address = run.addresses[i];
             if (i >= period && address == run.addresses[i - period])
                 continue;
-            add_up_to_most(&weights[weight_slot(run.event, address, false)], run.weight);
-            add_up_to_most(&weights[weight_slot(run.event, address, true)], run.weight);
+            add_up_to_most(&weights[weight_slot(run.event, address)], run.weight);
         }
     }
     return NULL;

@@ -85,6 +85,9 @@ static struct error *offer_chunk(struct chunk_listener *self, const struct chunk
     TRY(feeder_offer_chunk(feeder, chunk, ret_taken));
     if (*ret_taken || feeder->sink->locate || !feeder->order.is_timed)
         return NULL;
+    // Reading ahead takes memory, which whole rounds would not need.
+    if (whole_rounds_are_undecided(&feeder->whole))
+        return NULL;
     if (!source->ahead)
         TRY(read_ahead_create(feeder, &source->ahead));
     const struct read_chunk *read = NULL;

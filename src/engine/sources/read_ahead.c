@@ -108,16 +108,40 @@ static struct error *fill_slots(struct read_ahead *ahead)
     return NULL;
 }
 
+static struct chunk_slot *oldest_slot(const struct read_ahead *ahead)
+{
+    return ahead->taken == ahead->submitted
+               ? NULL
+               : &ahead->slots.items[ahead->taken % ahead->slots.count];
+}
+
+static struct error *take_oldest(struct read_ahead *ahead)
+{
+    struct chunk_slot *slot = oldest_slot(ahead);
+    TRY(pipeline_shorten(ahead->pipeline, ahead->submitted - ++ahead->taken));
+    reader_trade_blocks(ahead->reader, &slot->pool);
+    return NULL;
+}
+
+static struct error *skip_to(struct read_ahead *ahead, const struct chunk *chunk)
+{
+    while (oldest_slot(ahead) && oldest_slot(ahead)->chunk < chunk)
+        TRY(take_oldest(ahead));
+    size_t number = (size_t)(chunk - reader_index(ahead->reader)->chunks.items);
+    ahead->next_chunk = MAXIMUM(ahead->next_chunk, number);
+    return NULL;
+}
+
 struct error *read_ahead_take(struct read_ahead *ahead, const struct chunk *chunk,
                               const struct read_chunk **ret)
 {
     *ret = NULL;
+    TRY(skip_to(ahead, chunk));
     TRY(fill_slots(ahead));
-    struct chunk_slot *slot = &ahead->slots.items[ahead->taken % ahead->slots.count];
-    if (ahead->taken == ahead->submitted || slot->chunk != chunk)
+    struct chunk_slot *slot = oldest_slot(ahead);
+    if (!slot || slot->chunk != chunk)
         return NULL;
-    TRY(pipeline_shorten(ahead->pipeline, ahead->submitted - ++ahead->taken));
-    reader_trade_blocks(ahead->reader, &slot->pool);
+    TRY(take_oldest(ahead));
     if (!slot->is_ordinary)
         return NULL;
     reader_merge_log(ahead->reader, &slot->log);

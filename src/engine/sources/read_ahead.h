@@ -19,7 +19,7 @@ struct read_chunk {
     size_t size;        // Of those records.
 };
 
-// Ask for the chunks in their order. The answer is valid until the next call, and is NULL for a
-// chunk that is left to the reader. The records last as the reader's own do.
+// Ask for any of the chunks, in their order. The answer is valid until the next call, and is NULL
+// for a chunk that is left to the reader. The records last as the reader's own do.
 MUST_USE struct error *read_ahead_take(struct read_ahead *ahead, const struct chunk *chunk,
                                        const struct read_chunk **ret);

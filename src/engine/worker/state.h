@@ -28,6 +28,7 @@ struct worker {
     struct postponed postponed;
     struct block_pool pool;
     struct record_stream chunk_stream;
+    entry_list entries; // From that.
     struct {
         int32_t tid;
         const char *name;

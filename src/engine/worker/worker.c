@@ -1,6 +1,7 @@
 #include "engine/worker/worker.h"
 
 #include "engine/order.h"
+#include "engine/whole_rounds.h"
 #include "engine/worker/delivery.h"
 
 #define ENTRIES_AT_ONCE 1024
@@ -76,6 +77,7 @@ void worker_destroy(struct worker *worker)
     if (!worker)
         return;
     record_stream_free(&worker->chunk_stream);
+    vector_free(&worker->entries);
     block_pool_free(&worker->pool);
     resolver_free(&worker->resolver);
     matcher_free(&worker->matcher);
@@ -86,23 +88,32 @@ void worker_destroy(struct worker *worker)
     free(worker);
 }
 
-// Lists some more of the chunk's records as the batch's entries: none at its end.
-static struct error *read_entries(struct worker *worker, struct batch *batch)
+static bool has_read_enough(const struct worker *worker, const struct batch *batch)
 {
+    // Only a false index makes a chunk that must be sorted come in parts.
+    if (batch->sorts_chunk)
+        return worker->pool.spent_bytes > 4 * LARGEST_WHOLE_ROUND;
+    return worker->entries.count >= ENTRIES_AT_ONCE || worker->pool.spent.first;
+}
+
+// Lists some more of the chunk's records: none at its end.
+static struct error *read_entries(struct worker *worker, const struct batch *batch)
+{
+    entry_list *entries = &worker->entries;
     while (worker->pool.spent.first)
         block_pool_recycle(&worker->pool, block_pool_take_spent(&worker->pool));
-    for (batch->entries.count = 0;
-         batch->entries.count < ENTRIES_AT_ONCE && !worker->pool.spent.first;) {
-        size_t size = 0;
-        TRY(entries_read(&batch->entries, &worker->chunk_stream,
-                         ENTRIES_AT_ONCE - batch->entries.count, &size));
-        if (!size)
-            break;
-    }
-    VECTOR_FOR_EACH(entry, &batch->entries) {
+    entries->count = 0;
+    for (size_t size = 1; size && !has_read_enough(worker, batch);)
+        TRY(entries_read(entries, &worker->chunk_stream,
+                         ENTRIES_AT_ONCE - entries->count % ENTRIES_AT_ONCE, &size));
+    VECTOR_FOR_EACH(entry, entries) {
         worker->tally.late_records += is_late(entry->time, batch->chunk_floor);
         // The timeline is complete only as far as the index said that the chunk goes.
         entry->time = MAXIMUM(MINIMUM(entry->time, batch->chunk->last_time), batch->chunk_floor);
+    }
+    if (batch->sorts_chunk && entries->count) {
+        TRY_ALLOC(vector_reserve(entries, 2 * entries->count));
+        entries_sort(entries->items, entries->count, entries->items + entries->count);
     }
     return NULL;
 }
@@ -117,8 +128,8 @@ static struct error *run_chunk(struct worker *worker, struct batch *batch,
     record_stream_reuse_memory(&worker->chunk_stream);
     do {
         TRY(read_entries(worker, batch));
-        TRY(deliver_entries(worker, batch, item));
-    } while (batch->entries.count);
+        TRY(deliver_entries(worker, &(struct batch){worker->entries}, item));
+    } while (worker->entries.count);
     return NULL;
 }
 

@@ -127,6 +127,7 @@ static bool look_up_stacks(struct partial *partial)
     const struct pending_frame *frame = partial->pending_frames.items;
     if (!frame)
         return true;
+    partial_expect_stacks(partial);
     uint32_t *path = partial->last_nodes.items;
     for (struct pending_sample *sample = partial->pending;
          sample < partial->pending + partial->pending_count; sample++) {
@@ -137,6 +138,7 @@ static bool look_up_stacks(struct partial *partial)
             if (UNLIKELY(entry->stack == PROFILE_NONE))
                 return false;
         }
+        partial->last_nodes.count = sample->depth ?: partial->last_nodes.count;
         entry->place =
             sample->has_own_place ? frame++->index : partial->nodes.items[entry->stack].frame;
         uint32_t likely = *first_entry_of(partial, entry);

@@ -106,6 +106,7 @@ struct partial {
     struct buffer description;
     uint32_t last_thread;
     size_t last_stray_size;
+    size_t last_hashed_nodes; // Before the last pending samples were looked up.
     uint64_t last_deep_number;
     VECTOR(struct frame_key) last_frames; // Of the last stack that was queued, outermost first.
     VECTOR(uint32_t) last_nodes;          // Of the last that was looked up.

@@ -13,6 +13,11 @@ static ALWAYS_INLINE uint32_t index_frame(struct partial *partial, const struct 
                             (struct partial_frame){*key, PROFILE_NONE, PROFILE_NONE});
 }
 
+static ALWAYS_INLINE uint64_t node_hash(uint32_t caller, uint32_t frame)
+{
+    return hash_u64(pack_halves(caller, frame));
+}
+
 static ALWAYS_INLINE uint32_t index_node(struct partial *partial, uint32_t caller, uint32_t frame)
 {
     const struct partial_node *nodes = partial->nodes.items;
@@ -28,13 +33,15 @@ static ALWAYS_INLINE uint32_t index_node(struct partial *partial, uint32_t calle
     } else if (caller != PROFILE_NONE && nodes[*of_caller].frame == frame) {
         return *of_caller;
     } else {
-        found = index_set_find_or_add(&partial->node_set, hash_u64(pack_halves(caller, frame)),
-                                      found, other,
+        found = index_set_find_or_add(&partial->node_set, node_hash(caller, frame), found, other,
                                       nodes[other].caller == caller && nodes[other].frame == frame);
     }
     return index_set_keep(&partial->nodes, found,
                           (struct partial_node){caller, frame, PROFILE_NONE, PROFILE_NONE});
 }
+
+// Between the lookups of the pending frames and of their stacks.
+void partial_expect_stacks(struct partial *partial);
 
 // These give a node, or PROFILE_NONE without memory: for so many frames that stand for strays, at
 // least 1, and for a stray with a frame of its own.

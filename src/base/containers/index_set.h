@@ -14,6 +14,7 @@ struct index_set {
     size_t count, capacity;
 };
 
+#define INDEX_SET_TAG(hash) ((uint32_t)(hash) | UINT32_C(1) << 31)
 #define INDEX_SET_ROOM(capacity) ((capacity) / 8 * 5)
 
 // At least doubles it, and makes room for `wanted` items in all.
@@ -29,12 +30,24 @@ static ALWAYS_INLINE const struct index_slot *index_set_start(const struct index
 
 #define INDEX_SET_NO_MEMORY UINT32_MAX
 
+// The first index that the search for a hash would try, or else INDEX_SET_NO_MEMORY. The set is not
+// empty.
+static ALWAYS_INLINE uint32_t index_set_guess(const struct index_set *set, uint64_t hash)
+{
+    uint32_t tag = INDEX_SET_TAG(hash);
+    for (size_t at = tag;; at++) {
+        struct index_slot slot = set->slots[at & (set->capacity - 1)];
+        if (!slot.tag || slot.tag == tag)
+            return slot.tag ? slot.index : INDEX_SET_NO_MEMORY;
+    }
+}
+
 // Gives the index for which `matches`, an expression of the variable `candidate`, is true. If there
 // is none it adds `new_index` and gives that.
 #define index_set_find_or_add(set, hash, new_index, candidate, matches)                            \
     ({                                                                                             \
         uint32_t found_ = INDEX_SET_NO_MEMORY;                                                     \
-        uint32_t tag_ = (uint32_t)(hash) | UINT32_C(1) << 31;                                      \
+        uint32_t tag_ = INDEX_SET_TAG(hash);                                                       \
         bool room_ =                                                                               \
             LIKELY((set)->count < INDEX_SET_ROOM((set)->capacity)) || index_set_grow(set, 0);      \
         for (size_t at_ = tag_; room_; at_++) {                                                    \

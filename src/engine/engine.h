@@ -132,8 +132,8 @@ struct sink {
     bool wants_inline; // In stacks, unless the input options forbid it.
     bool wants_lines;
     bool takes_strays_apart; // It may still get them as frames.
-    // A fold with DETAIL_PLACE that needs nothing of a sample but its event, `comm`, `weight` and
-    // `place`, less the run-time address. It may get the samples that agree in those as one sum.
+    // A fold that needs nothing of a sample but its event, `comm`, `weight`, `place` and stack,
+    // less the run-time addresses. It may get the samples that agree in those as one sum.
     bool takes_sums;
     bool wants_offsets; // Otherwise a sum may also be of several offsets with one name and source.
     // Samples as they were recorded: no expanded reads, joined chains or waits.

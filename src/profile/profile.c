@@ -64,10 +64,9 @@ static bool takes_strays_apart(const struct profile_request *request)
 
 static bool takes_sums(const struct profile_request *request)
 {
-    return !request->stacks && !request->pids && !request->tids && !request->cpus &&
-           !request->time_step && !request->branches && !request->accesses &&
-           !request->magnitudes && !request->lists_samples && !request->describer &&
-           !request->tagger;
+    return !request->pids && !request->tids && !request->cpus && !request->time_step &&
+           !request->branches && !request->accesses && !request->magnitudes &&
+           !request->lists_samples && !request->describer && !request->tagger;
 }
 
 static struct error *read_recording(struct collection *collection, size_t place)

@@ -1,5 +1,7 @@
 #include "engine/worker/fast_path.h"
 
+#include "perfdata/callchain.h"
+
 // The loop is short, so it looks further ahead than others do.
 #define LOOKAHEAD (4 * PREFETCH_DISTANCE)
 
@@ -18,7 +20,7 @@ struct lot {
     struct pending_address *pending; // Likewise.
 };
 
-static ALWAYS_INLINE bool is_bare_sample(const struct worker *worker, const struct entry *entry)
+static ALWAYS_INLINE bool is_plain_sample(const struct worker *worker, const struct entry *entry)
 {
     return !entry->patch && entry_record(entry, worker->header).type == PERF_RECORD_SAMPLE;
 }
@@ -77,9 +79,42 @@ static ALWAYS_INLINE bool sum_sample(struct worker *worker, const struct thread_
     return true;
 }
 
+// The chain's length, a marker and the address.
+#define LONE_CHAIN_WORDS 3
+
+static bool may_have_lone_frames(const struct event *event)
+{
+    return event_samples(event, PERF_SAMPLE_CALLCHAIN) && event->plan.only_chain_follows;
+}
+
+size_t size_with_lone_frame(const struct header *header)
+{
+    VECTOR_FOR_EACH(event, &header->events) {
+        if (may_have_lone_frames(*event))
+            return ((size_t)(*event)->plan.fixed_words + LONE_CHAIN_WORDS) * WORD;
+    }
+    return 0;
+}
+
+static ALWAYS_INLINE bool has_lone_frame(const struct decoding_plan *plan, struct span record,
+                                         struct brief_sample sample)
+{
+    size_t chain = plan->fixed_words;
+    return sample.mode == PERF_RECORD_MISC_USER &&
+           span_u64(record, chain) == LONE_CHAIN_WORDS - 1 &&
+           span_u64(record, chain + 1) == (uint64_t)PERF_CONTEXT_USER &&
+           span_u64(record, chain + 2) == sample.address && !chain_is_marker(sample.address);
+}
+
+enum fast_work {
+    FAST_DROP,
+    FAST_SUM,
+    FAST_SUM_LONE_FRAMES,
+};
+
 // Stops at the first entry that is not of the run. Returns the number of those before it.
 static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_run run,
-                                     struct lot *lot, bool sums)
+                                     struct lot *lot, enum fast_work work)
 {
     // Copies, which the stores to the entries cannot alias.
     const struct decoding_plan plan = run.event->plan;
@@ -89,7 +124,7 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
     uint64_t earliest = UINT64_MAX; // Less 1, so that 0, which is no time, comes last.
     uint64_t latest = 0;
     uint64_t total = 0;
-    for (; own.next < own.end && own.next->event == event && is_bare_sample(worker, own.next);
+    for (; own.next < own.end && own.next->event == event && is_plain_sample(worker, own.next);
          own.next++) {
         if (own.end - own.next > LOOKAHEAD) {
             __builtin_prefetch(own.next[LOOKAHEAD].bytes);
@@ -109,8 +144,10 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
                                                                 : NULL;
         bool is_done =
             (LIKELY(!limits_moment) || is_in_moment(worker->filter, &record)) &&
-            (sums ? sum_sample(worker, &run, sample, &own)
-                  : code_bitmap_drops(&worker->matcher.bitmap, sample.space, sample.address));
+            (work != FAST_SUM_LONE_FRAMES || has_lone_frame(&plan, record.bytes, sample)) &&
+            (work != FAST_DROP
+                 ? sum_sample(worker, &run, sample, &own)
+                 : code_bitmap_drops(&worker->matcher.bitmap, sample.space, sample.address));
         if (UNLIKELY(!is_done)) {
             *own.kept++ = *own.next;
             continue;
@@ -132,14 +169,17 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
 // False if it took none. Each kind of work gets a loop of its own.
 static bool take_next_run(struct worker *worker, struct lot *lot)
 {
-    if (!is_bare_sample(worker, lot->next))
+    if (!is_plain_sample(worker, lot->next))
         return false;
     const struct event *event = worker->header->events.items[lot->next->event];
-    if (!filter_takes_event(worker->filter, event))
+    if (!filter_takes_event(worker->filter, event) ||
+        (worker->lone_size && !may_have_lone_frames(event)))
         return false;
     struct thread_run run = begin_run(worker, event, lot->next);
-    return worker->prefilters ? take_run(worker, run, lot, false)
-                              : take_run(worker, run, lot, true);
+    if (worker->prefilters)
+        return take_run(worker, run, lot, FAST_DROP);
+    return worker->lone_size ? take_run(worker, run, lot, FAST_SUM_LONE_FRAMES)
+                             : take_run(worker, run, lot, FAST_SUM);
 }
 
 // The kernel's names are then ready by the time that the sums are named.

@@ -23,6 +23,7 @@ struct worker {
     struct resolved_sample resolved;
     bool prefilters;           // Most samples can be dropped before their places are named.
     bool has_fast_path;        // It only counts those, or else sums: see engine/worker/fast_path.h.
+    size_t lone_size;          // 0, or it sums only records of this size: see there.
     size_t entries_to_preload; // It looks ahead in batches until it has seen so many more.
     bool may_postpone;
     struct postponed postponed;

@@ -3,6 +3,7 @@
 #include "engine/order.h"
 #include "engine/whole_rounds.h"
 #include "engine/worker/delivery.h"
+#include "engine/worker/fast_path.h"
 
 #define ENTRIES_AT_ONCE 1024
 #define PRELOADED_ENTRIES 32768
@@ -15,8 +16,11 @@ static void choose_shortcuts(struct worker *worker, bool expands_inline)
     bool takes_every_thread = !filter->limits_moment && !filter->limits_thread;
     worker->prefilters = filter->terms.kinds & TERM_BIT(TERM_SYMBOL) && !filter->limits_stack;
     bool may_sum = sink->takes_sums && !filter->limits_stack;
+    bool may_be_fast = !filter->limits_thread && !sink->wake;
     worker->has_fast_path =
-        (worker->prefilters || may_sum) && !filter->limits_thread && !sink->wake;
+        may_be_fast && (worker->prefilters || (may_sum && sink->detail < DETAIL_STACK));
+    if (may_be_fast && may_sum && !worker->has_fast_path)
+        worker->lone_size = size_with_lone_frame(worker->header);
     // With inline frames, the other threads have debug sections to load meanwhile.
     worker->may_postpone = !timeline_keeps_command_lines(worker->recording->timeline) &&
                            !sink->emit && sink->detail >= DETAIL_PLACE && !expands_inline &&

@@ -283,11 +283,13 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
         .order = {header_has_times(header)},
         .steps = {run_batch, sink->emit ? emit_batch : NULL, retire_batch},
         .sink = sink,
-        .batch_bytes = sink->emit ? FIRST_STREAM_BATCH_BYTES : BATCH_BYTES,
     };
     if ((sink->detail == DETAIL_STACK || sink->names || recording->filter.limits_stack) &&
         header_has_event(header, has_user_registers))
         recording->architecture = unwind_architecture(header, recording->notifier);
+    // Stack copies shrink on their way to the output, where other records may grow.
+    feeder->batch_bytes =
+        sink->emit && !recording->architecture ? FIRST_STREAM_BATCH_BYTES : BATCH_BYTES;
     TRY(stages_create(recording, sink, &feeder->stages));
     feeder->sorts =
         feeder->order.is_timed && ((sink->emit && !sink->takes_any_order) || feeder->stages);

@@ -31,6 +31,17 @@ static bool is_being_loaded(const struct recording *recording, const struct bina
            recording->preloading[binary->id] == PRELOADING_BEGUN;
 }
 
+// A recording that may have samples in the kernel nearly always has some.
+static void preload_kernel(struct worker *worker, const struct event *event)
+{
+    const struct mapping *first = address_space_next(worker->resolver.thread->kernel, 0);
+    if (event->attr.exclude_kernel || !first || first->binary->kind != BINARY_KERNEL ||
+        !claim(worker->recording, first->binary))
+        return;
+    binary_preload(first->binary);
+    worker->recording->preloading[first->binary->id] = PRELOADING_DONE;
+}
+
 static void preload_while_waiting(struct recording *recording, const struct binary *awaited)
 {
     struct binary *later = NULL;
@@ -48,6 +59,7 @@ void preload_binaries(struct worker *worker, const entry_list *entries)
 {
     struct recording *recording = worker->recording;
     const struct binary *awaited = NULL;
+    const struct event *awaited_event = NULL;
     for (size_t i = 0; i < entries->count; i += SAMPLE_STRIDE) {
         struct resolved_sample resolved;
         const struct binary *binary = binary_of(worker, &entries->items[i], &resolved.sample);
@@ -58,10 +70,14 @@ void preload_binaries(struct worker *worker, const entry_list *entries)
         if (binary && claim(recording, binary)) {
             resolver_find_place(&worker->resolver, &resolved);
             recording->preloading[binary->id] = PRELOADING_DONE;
-        } else if (!is_being_loaded(recording, awaited)) {
+        } else if (binary && !is_being_loaded(recording, awaited)) {
             awaited = binary;
+            awaited_event = resolved.sample.event;
         }
     }
-    if (worker->resolver.options.expands_inline && !worker->filter->limits_place)
-        preload_while_waiting(recording, awaited);
+    if (!worker->resolver.options.expands_inline || worker->filter->limits_place)
+        return;
+    if (is_being_loaded(recording, awaited))
+        preload_kernel(worker, awaited_event);
+    preload_while_waiting(recording, awaited);
 }

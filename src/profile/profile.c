@@ -62,11 +62,14 @@ static bool takes_strays_apart(const struct profile_request *request)
     return !request->addresses && (!request->unnamed_by_address || request->rare_stray_share > 0);
 }
 
+// With stacks only some samples can be summed, which saves most where nameless addresses are
+// frames.
 static bool takes_sums(const struct profile_request *request)
 {
-    return !request->pids && !request->tids && !request->cpus && !request->time_step &&
-           !request->branches && !request->accesses && !request->magnitudes &&
-           !request->lists_samples && !request->describer && !request->tagger;
+    return (!request->stacks || request->unnamed_by_address) && !request->pids && !request->tids &&
+           !request->cpus && !request->time_step && !request->branches && !request->accesses &&
+           !request->magnitudes && !request->lists_samples && !request->describer &&
+           !request->tagger;
 }
 
 static struct error *read_recording(struct collection *collection, size_t place)

@@ -1,7 +1,8 @@
 // One worker's memory of what offsets in binaries are called.
 //
 // A recording has far more distinct addresses than functions, so symbols are kept by stretch. That
-// fits the processor's cache, where a slot for each address does not.
+// fits the processor's cache, where a slot for each address does not. Blocks hold the recent
+// stretches, and stretches.h all of them.
 #pragma once
 
 #include <endian.h>

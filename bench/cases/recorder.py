@@ -12,6 +12,7 @@ from bench.setting import (FRAME_POINTERS, NEW_PERF, PERFMILL, RECIPES, RELEASED
 from bench.slowdown import slowdowns
 
 DEFAULT_RATE = 999
+BUSY_PAIRS = 3
 
 
 def ours(output: Path, *options: str) -> Command:
@@ -47,11 +48,18 @@ def start(setting: Setting) -> Iterator[Row]:
 def busy(setting: Setting) -> Iterator[Row]:
     """It leaves a fresh own.data for the cases that read one."""
     workload: Command = [WORKLOAD, setting.scaled(RECIPES["own.data"].seconds)]
-    _, their_cpu = run_under(setting, theirs(setting.output, *FRAME_POINTERS, "-z"), workload)
-    their_lost = count_lost(setting.output)
-    _, our_cpu = run_under(setting, ours(setting.output, *FRAME_POINTERS), workload)
-    our_lost = count_lost(setting.output)
+    pairs: list[tuple[float, float]] = []
+    our_losses, their_losses = [], []
+    for _ in range(int(setting.scaled(BUSY_PAIRS))):
+        _, their_cpu = run_under(setting, theirs(setting.output, *FRAME_POINTERS, "-z"), workload)
+        their_losses.append(count_lost(setting.output))
+        _, our_cpu = run_under(setting, ours(setting.output, *FRAME_POINTERS), workload)
+        our_losses.append(count_lost(setting.output))
+        pairs.append((our_cpu, their_cpu))
     shutil.move(setting.output, setting.recordings / "own.data")
+    our_cpu, their_cpu = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
+    our_lost, their_lost = (max(losses, key=lambda lost: lost.in_rings)
+                            for losses in (our_losses, their_losses))
 
     work, peer = "`record -F 25000 -g`, both cores busy", f"{NEW_PERF.name} `-z`"
     yield Row(f"{work}: the recorder's CPU time", f"{our_cpu:.2f} s", f"{peer}: {their_cpu:.2f} s",

@@ -28,7 +28,9 @@ struct error *whole_rounds_init(struct whole_rounds *whole, const struct index *
             TRY_ALLOC(vector_push(&whole->rounds, (struct chunk){chunk->offset}));
             round = vector_last(&whole->rounds);
         }
+        // Damage to a chunk that is not compressed could move a sample into any other round.
         if ((chunk->first_time && chunk->first_time < earlier_end) ||
+            chunk->stored_size == chunk->plain_size ||
             chunk->plain_size > UINT32_MAX - round->plain_size ||
             chunk->stored_size > UINT32_MAX - round->stored_size) {
             vector_free(&whole->rounds);

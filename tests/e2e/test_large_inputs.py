@@ -70,6 +70,18 @@ def test_neither_jobs_nor_the_index_change_the_output(command, perfmill, plain, 
     assert len(one) > 1000 and one == many
 
 
+def test_stacks_that_are_nearly_all_new(perfmill, build_program, tmp_path):
+    stacks, chance, expected = Stacks(build_program("split.c")), random.Random(2), Counter()
+    for _ in range(140000):
+        stack = chance.choices(FUNCTIONS, k=chance.randint(9, 12))
+        stacks.add(stack, period=1)
+        expected[";".join(reversed(stack))] += 1
+    text = perfmill("convert", "--to", "folded", "-o", "-", "--no-inline", "--jobs", 1, "-i",
+                    stacks.write(tmp_path / "new.data")).stdout
+    assert expected == {stack.partition(";")[2]: int(weight)
+                        for stack, weight in map(str.split, text.splitlines())}
+
+
 @pytest.mark.threaded
 def test_a_damaged_chunk_among_those_read_ahead(perfmill, indexed, tmp_path):
     contents = bytearray(indexed.read_bytes())

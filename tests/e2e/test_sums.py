@@ -1,4 +1,4 @@
-"""Without stacks, samples are summed by their address before they are named.
+"""Samples without callers are summed by their address before they are named.
 
 A filter on stacks takes each sample by itself, so one that drops nothing gives the text that the
 sums must have.
@@ -20,6 +20,7 @@ from synthetic import Event
 ONE_BY_ONE = ["--ignore", "never_called"]
 FLAT = ["--no-children", "-g", "none", "-n", "--show-total-period"]
 NAMELESS_SHARE = re.compile(r"\d+% of [\w -]+ are nameless")
+WARNING = re.compile(r"may mislead.*")
 NAMELESS, UNMAPPED, KERNEL = 0x400000, 0x550000000000, 0xffffffff81000000
 REGION = 1 << 18
 # Each has the program at another place, and the last has no name.
@@ -88,6 +89,32 @@ def test_sums_give_the_text_of_single_samples(options, perfmill, busy):
     assert "%" in summed.stdout
     assert summed.stdout == single.stdout
     assert NAMELESS_SHARE.findall(summed.stderr) == NAMELESS_SHARE.findall(single.stderr)
+
+
+@pytest.fixture(scope="module")
+def with_chains(busy, tmp_path_factory):
+    """Most are lone frames. Others have that size, but another marker, address or caller."""
+    data, chance = synthetic.read(busy[0]), random.Random(2)
+    for sample in data.samples:
+        marker = synthetic.KERNEL if sample.ip >> 63 else synthetic.USER
+        sample.chain = chance.choice([[marker, sample.ip]] * 5 + [
+            [], [marker, NAMELESS + 5], [sample.ip, sample.ip], [synthetic.KERNEL, sample.ip],
+            [marker, sample.ip, NAMELESS + 7], [marker, sample.ip, UNMAPPED]])
+    return data.write(tmp_path_factory.mktemp("sums") / "chains.data")
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("options", [
+    "", "--jobs 1", "--no-inline", "--no-children -n", "-g callee,0.01", "-s srcline", "-s dso",
+    "-v", "--dsos absent", "-S heavy", "-C 1", "--time 2.5,7", "-s parent,sym",
+    "-g graph,0.1,caller,address",
+])
+def test_lone_frames_give_the_graphs_of_single_samples(options, perfmill, busy, with_chains):
+    summed, single = (perfmill("report", "--stdio", "-i", with_chains, *busy[1], *options.split(),
+                               *way) for way in ([], ONE_BY_ONE))
+    assert "--" in summed.stdout
+    assert summed.stdout == single.stdout
+    assert WARNING.findall(summed.stderr) == WARNING.findall(single.stderr)
 
 
 def test_chunks_and_several_inputs(perfmill, busy, tmp_path):

@@ -1,5 +1,6 @@
 // The structures behind names, each against a plain search of random input.
 #include "checks.h"
+#include "engine/resolver/stretches.h"
 #include "symbols/code_history.h"
 #include "symbols/stored/coverage.h"
 #include "symbols/symbol_table.h"
@@ -105,6 +106,31 @@ UNIT_TEST(coverage_has_just_the_steps_that_one_stretch_held_whole)
     }
 }
 
+// As lookups do, it learns of each function only a part, which may overlap what is known.
+UNIT_TEST(a_stretch_is_learned_once_and_never_names_another)
+{
+    enum {
+        FUNCTIONS = 300,
+        SIZE = 700
+    };
+    static const struct symbol symbols[2][FUNCTIONS];
+    SCOPED(stretches_free) struct stretches stretches = {0};
+    for (uint64_t i = 0, seed = 3; i < 20000; i++) {
+        uint32_t binary = (uint32_t)random_below(&seed, 2);
+        uint64_t offset = random_below(&seed, (uint64_t)FUNCTIONS * SIZE);
+        const struct symbol *symbol = &symbols[binary][offset / SIZE];
+        struct offset_range part = {offset - random_below(&seed, offset % SIZE + 1),
+                                    offset + 1 + random_below(&seed, SIZE - offset % SIZE)};
+        if (!stretches_find(&stretches, binary, offset))
+            stretches_add(&stretches, binary, offset, (struct symbol_stretch){part, symbol});
+        const struct symbol_stretch *found = stretches_find(&stretches, binary, offset);
+        assert_non_null(found);
+        assert_ptr_equal(found->symbol, symbol);
+        assert_int_equal(found->range.start / SIZE, (found->range.end - 1) / SIZE);
+    }
+    assert_true(stretches.count < 10 * 2 * FUNCTIONS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +138,7 @@ int main(void)
         cmocka_unit_test(the_innermost_symbol_wins),
         cmocka_unit_test(coverage_has_just_the_steps_that_one_stretch_held_whole),
         cmocka_unit_test(code_of_any_size_is_found_as_of_a_time),
+        cmocka_unit_test(a_stretch_is_learned_once_and_never_names_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

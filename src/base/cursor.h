@@ -14,6 +14,12 @@ struct span {
     size_t size;
 };
 
+// Without its NUL.
+static inline struct span span_of_string(const char *text)
+{
+    return (struct span){(const uint8_t *)text, strlen(text)};
+}
+
 struct cursor {
     const uint8_t *at;
     const uint8_t *end;

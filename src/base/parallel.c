@@ -170,9 +170,8 @@ struct error *parallel_for(struct pool *pool, size_t piece_count, struct paralle
         atomic_init(&lanes[i].next, piece_count * i / count);
         lanes[i].end = piece_count * (i + 1) / count;
     }
-    struct loop loop = {
-        {take_pieces},           work, lanes, count, .lock = PTHREAD_MUTEX_INITIALIZER,
-        .failed_piece = SIZE_MAX};
+    struct loop loop = {{take_pieces}, work,    lanes, count, PTHREAD_MUTEX_INITIALIZER,
+                        NULL,          SIZE_MAX};
     for (size_t helpers = 1; helpers < count; helpers++)
         pool_ask(pool, &loop.task);
     take_pieces(&loop.task, 0);

@@ -184,7 +184,7 @@ void text_json_bytes(struct buffer *out, struct span text)
 
 void text_json(struct buffer *out, const char *text)
 {
-    text_json_bytes(out, (struct span){(const uint8_t *)text, strlen(text)});
+    text_json_bytes(out, span_of_string(text));
 }
 
 bool parse_unsigned(const char *text, uint64_t *ret)

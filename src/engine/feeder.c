@@ -6,6 +6,7 @@
 #define BATCH_BYTES (512 * KIB)
 #define BATCH_OUTPUT PIPELINE_STEP_SIZE
 #define FIRST_STREAM_BATCH_BYTES (BATCH_BYTES / 4) // Until it is known how much output they give.
+#define EXACT_BATCH_BYTES (128 * KIB)
 // Enough that one slow batch does not idle the others, and few enough to stay in the cache.
 #define BATCHES_PER_JOB 5
 #define MOST_BYTES_IN_FLIGHT (64 * MIB)
@@ -20,12 +21,11 @@ static struct error *run_batch(struct pipeline_steps *self, unsigned index,
         TRY(worker_create(feeder->recording, feeder->sink, &feeder->dropped_code, index,
                           &feeder->workers[index]));
     struct batch *batch = &feeder->batches.items[item->slot];
+    size_t room = 2 * BATCH_OUTPUT;
     if (batch->sorts_chunk)
-        item->most_held = MOST_ROUND_OUTPUT;
-    // Growing step by step would copy it into new pages each time.
-    TRY_ALLOC(
-        !feeder->sink->emit ||
-        buffer_reserve(&item->out, batch->sorts_chunk ? MOST_ROUND_OUTPUT : 2 * BATCH_OUTPUT));
+        room = item->most_held = MOST_ROUND_OUTPUT;
+    // Growing step by step would copy the output into new pages each time.
+    TRY_ALLOC(!feeder->sink->emit || buffer_reserve(&item->out, room));
     return worker_run(feeder->workers[index], batch, item);
 }
 
@@ -115,15 +115,17 @@ static size_t gather_due(struct feeder *feeder, uint64_t last)
     return due;
 }
 
-// Gives the number of entries that fill the batch, and sets its size.
+// Gives the number of entries that fill the batch, and sets its size. A large batch is measured by
+// some of them, since the feeder's time is dear.
 static size_t measure_batch(struct feeder *feeder, const struct entry *entries, size_t most)
 {
+    size_t step = 1 + feeder->batch_bytes / EXACT_BATCH_BYTES * 2; // Odd, as CPUs take turns.
     size_t count = 0;
     size_t size = 0;
-    while (count < most && size < feeder->batch_bytes)
-        size += entries[count++].size + sizeof *entries;
+    for (; count < most && size < feeder->batch_bytes; count += step)
+        size += MINIMUM(step, most - count) * (entries[count].size + sizeof *entries);
     feeder->batch->input_size = size;
-    return count;
+    return MINIMUM(count, most);
 }
 
 static struct error *release_entries(struct feeder *feeder, uint64_t last)
@@ -291,6 +293,7 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
     feeder->batch_bytes =
         sink->emit && !recording->architecture ? FIRST_STREAM_BATCH_BYTES : BATCH_BYTES;
     TRY(stages_create(recording, sink, &feeder->stages));
+    recording->has_stages = feeder->stages != NULL;
     feeder->sorts =
         feeder->order.is_timed && ((sink->emit && !sink->takes_any_order) || feeder->stages);
     if (feeder->sorts && !feeder->stages && !sink->record && recording->reader)
@@ -311,8 +314,8 @@ static struct error *name_sums(struct feeder *feeder)
             TRY(naming_plan_add(&feeder->naming, worker_sums(feeder->workers[i])));
     }
     TRY(naming_plan_make_batches(&feeder->naming, feeder->recording->kernel_loader.is_done));
-    for (size_t i = 0; i < MINIMUM(feeder->naming.batches.count, recording_jobs(feeder->recording));
-         i++) {
+    size_t namers = MINIMUM(feeder->naming.batches.count, recording_jobs(feeder->recording));
+    for (size_t i = 0; i < namers; i++) {
         TRY(begin_batch(feeder));
         feeder->batch->naming = &feeder->naming;
     }

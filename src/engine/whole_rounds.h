@@ -1,5 +1,5 @@
-// Chooses the rounds of an indexed file that a worker of a stream unpacks, sorts and delivers
-// whole.
+// Chooses the rounds of an indexed file that a worker of a stream takes whole: it unpacks,
+// sorts and delivers them.
 //
 // Their records then stay in one processor's cache, and the feeder never sees them. That is
 // possible if no sample must be sorted into another round, as in the files that perfmill writes. It

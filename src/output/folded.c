@@ -77,7 +77,7 @@ struct error *write_folded(const struct conversion *conversion)
     for (size_t i = 0; i < graph.tree.functions.count; i++) {
         const char *name = escape_name(graph.tree.functions.items[i].name, &scratch, &arena);
         TRY_ALLOC(name);
-        names[i] = (struct span){(const uint8_t *)name, strlen(name)};
+        names[i] = span_of_string(name);
     }
     return write_lines(&graph, names, &conversion->to);
 }

@@ -179,7 +179,7 @@ struct error *write_json(const struct conversion *conversion)
     TRY(buffer_check(&opening));
     TRY(write_bytes(&json, buffer_span(&opening)));
     TRY(engine_run(recording, &json.stream.sink));
-    TRY(write_bytes(&json, (struct span){(const uint8_t *)ending, strlen(ending)}));
+    TRY(write_bytes(&json, span_of_string(ending)));
     notify_converted(
         conversion, "JSON",
         &(struct converted_totals){json.bytes_written, recording_totals(recording)->samples});

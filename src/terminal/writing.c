@@ -25,8 +25,7 @@ void write_percent(struct area *area, double percent, int width)
 void write_name(struct area *area, enum look look, const char *name)
 {
     SCOPED(buffer_free) struct buffer fitted = {0};
-    text_shortened_name(&fitted, (struct span){(const uint8_t *)name, strlen(name)},
-                        (size_t)area->width);
+    text_shortened_name(&fitted, span_of_string(name), (size_t)area->width);
     area_write(area, look, buffer_string(&fitted));
 }
 

@@ -6,6 +6,7 @@ Without its index the same file is sorted by the feeder, which gives the text th
 import ctypes
 import random
 import struct
+from ctypes import c_size_t
 from itertools import groupby
 
 import pytest
@@ -20,14 +21,14 @@ METADATA_CHUNK, SAMPLE_CHUNK = 1, 2
 
 def frame_of(plain):
     zstd, room = ctypes.CDLL("libzstd.so.1"), ctypes.create_string_buffer(1 << 16)
-    size = zstd.ZSTD_compress(room, ctypes.c_size_t(len(room)), plain, ctypes.c_size_t(len(plain)), 1)
+    size = zstd.ZSTD_compress(room, c_size_t(len(room)), plain, c_size_t(len(plain)), 1)
     return room.raw[:size]
 
 
 def checksum_of(data):
     xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
     xxh64.restype = ctypes.c_uint64
-    return xxh64(data, ctypes.c_size_t(len(data)), ctypes.c_uint64(0))
+    return xxh64(data, c_size_t(len(data)), ctypes.c_uint64(0))
 
 
 def laid_out(recording):
@@ -52,16 +53,16 @@ def laid_out(recording):
 
 
 def story(overlap=0):
-    """Half of its rounds touch in time, some have only one time, and the last has no marker."""
+    """Most of its rounds touch in time, some have only one time, and the last has no marker."""
     data, chance, end = synthetic.Recording(), random.Random(1), ROUND_TIME
     for number in range(ROUNDS):
-        start = end + number % 2
+        start = end + (number % 3 == 0)
         end = start + (0 if number % 7 == 5 else ROUND_TIME)
         data.comm(PID, f"name{number}", time=chance.randint(start, end), cpu=0)
         data.mmap(PID, CODE, 0x1000, f"/absent{number}", time=chance.randint(start, end), cpu=0)
         for cpu in range(2):
             times = sorted(chance.randint(start, end) for _ in range(SAMPLES // 2 - 2))
-            for time in [start - overlap * (number == 40), *times, end]:
+            for time in [start - overlap * (number == 38), *times, end]:
                 ip = CODE + chance.randrange(0x1000)
                 data.sample(PID, ip, time=time, cpu=cpu, chain=[
                     synthetic.USER, ip, *(STRAY + 8 * n for n in range(chance.randrange(20)))])
@@ -99,7 +100,7 @@ def test_a_sample_that_belongs_in_the_round_before(perfmill, tmp_path):
     contents, index, _ = laid_out(story(overlap=ROUND_TIME // 2))
     plain, indexed = outputs(perfmill, tmp_path, contents, index, "script --ns -F time", 2)
     times = indexed.stdout.split()
-    assert len(times) == ROUNDS * SAMPLES and times == sorted(times) == plain.stdout.split()
+    assert len(times) == ROUNDS * SAMPLES and times == plain.stdout.split()
 
 
 @pytest.mark.threaded

@@ -34,8 +34,8 @@ void resolver_refresh(struct resolver *resolver, struct name_collector *collecto
     resolver->collector = collector;
 }
 
-// Strays are pointers to data, which lies in a few places, or else small numbers or any bits at
-// all. Each of those two kinds falls into one gap, however they differ.
+// A stray is a pointer to data, which lies in a few places, a small number, or any bits at all.
+// Those of the last kind lie in one gap, and so as a rule do numbers of one magnitude.
 static ALWAYS_INLINE struct likely_mapping *
 likely_gap(struct resolver *resolver, const struct address_space *space, uint64_t address)
 {

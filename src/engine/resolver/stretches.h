@@ -1,8 +1,8 @@
 // All the stretches of binaries that one worker has learned, each with its symbol or none.
 //
-// It stands behind the blocks of symbol_cache.h. A stretch is then sought in its binary,
-// under locks that the workers share, only once: not for each block that it covers, and not again
-// when a block has lost it.
+// It stands behind the blocks of symbol_cache.h. A stretch is then sought in its binary, under
+// locks that the workers share, only once: not for each block that it covers, and not again when a
+// block has lost it.
 #pragma once
 
 #include "base/containers/map.h"

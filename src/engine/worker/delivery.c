@@ -456,24 +456,6 @@ static struct error *take_entries(struct worker *worker, const struct batch *bat
     return NULL;
 }
 
-// Takes at most FAST_PATH_LOT. The sizes tell the samples apart without a look at their records.
-static struct error *sum_lone_frames(struct worker *worker, const struct entry *entries,
-                                     size_t count, struct entry *kept, size_t *ret_kept_count)
-{
-    struct entry likely[FAST_PATH_LOT];
-    size_t likely_count = 0;
-    size_t other_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool is_likely = entries[i].size == worker->lone_size;
-        likely[likely_count] = kept[other_count] = entries[i];
-        likely_count += is_likely;
-        other_count += !is_likely;
-    }
-    TRY(fast_path_take(worker, likely, likely_count, kept + other_count, ret_kept_count));
-    *ret_kept_count += other_count;
-    return NULL;
-}
-
 struct error *deliver_entries(struct worker *worker, const struct batch *batch,
                               struct pipeline_item *item)
 {
@@ -489,9 +471,8 @@ struct error *deliver_entries(struct worker *worker, const struct batch *batch,
     for (size_t at = 0; at < entries->count; at += FAST_PATH_LOT) {
         struct entry kept[FAST_PATH_LOT];
         size_t count = 0;
-        TRY((worker->lone_size ? sum_lone_frames : fast_path_take)(
-            worker, entries->items + at, MINIMUM(entries->count - at, FAST_PATH_LOT), kept,
-            &count));
+        TRY(fast_path_take(worker, entries->items + at, MINIMUM(entries->count - at, FAST_PATH_LOT),
+                           kept, &count));
         TRY(take_entries(worker, batch, kept, count, item));
     }
     return NULL;

@@ -190,8 +190,8 @@ static void load_kernel_if_met(struct worker *worker, size_t first_region)
                             worker->sums.regions.items[i]->key.binary);
 }
 
-struct error *fast_path_take(struct worker *worker, const struct entry *entries, size_t count,
-                             struct entry *kept, size_t *ret_kept_count)
+static struct error *take_lot(struct worker *worker, const struct entry *entries, size_t count,
+                              struct entry *kept, size_t *ret_kept_count)
 {
     struct lot lot = {entries, entries + count, kept, worker->sums.pending};
     size_t known_regions = worker->sums.regions.count;
@@ -202,4 +202,29 @@ struct error *fast_path_take(struct worker *worker, const struct entry *entries,
     *ret_kept_count = (size_t)(lot.kept - kept);
     load_kernel_if_met(worker, known_regions);
     return address_sums_add_pending(&worker->sums, (size_t)(lot.pending - worker->sums.pending));
+}
+
+// The sizes tell the samples apart without a look at their records.
+static struct error *sum_lone_frames(struct worker *worker, const struct entry *entries,
+                                     size_t count, struct entry *kept, size_t *ret_kept_count)
+{
+    struct entry likely[FAST_PATH_LOT];
+    size_t likely_count = 0;
+    size_t other_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_likely = entries[i].size == worker->lone_size;
+        likely[likely_count] = kept[other_count] = entries[i];
+        likely_count += is_likely;
+        other_count += !is_likely;
+    }
+    TRY(take_lot(worker, likely, likely_count, kept + other_count, ret_kept_count));
+    *ret_kept_count += other_count;
+    return NULL;
+}
+
+struct error *fast_path_take(struct worker *worker, const struct entry *entries, size_t count,
+                             struct entry *kept, size_t *ret_kept_count)
+{
+    return worker->lone_size ? sum_lone_frames(worker, entries, count, kept, ret_kept_count)
+                             : take_lot(worker, entries, count, kept, ret_kept_count);
 }

@@ -16,6 +16,6 @@ _Static_assert(FAST_PATH_LOT <= MOST_PENDING_ADDRESSES, "a lot is summed at its 
 // The size of such a sample's record, for the first event that can have one. Otherwise 0.
 size_t size_with_lone_frame(const struct header *header);
 
-// Copies the entries that are left into `kept`.
+// Takes at most a lot, and copies the entries that are left into `kept`.
 MUST_USE struct error *fast_path_take(struct worker *worker, const struct entry *entries,
                                       size_t count, struct entry *kept, size_t *ret_kept_count);

@@ -25,7 +25,7 @@ static void text(const struct field_writer *to, const char *name, const char *va
     if (to->metadata)
         ctf_declare(to->metadata, CTF_STRING, name);
     else
-        ctf_put_ascii(to->out, (struct span){(const uint8_t *)value, strlen(value)});
+        ctf_put_ascii(to->out, span_of_string(value));
 }
 
 static void comm_fields(const struct field_writer *to, const struct record *record)

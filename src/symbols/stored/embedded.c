@@ -66,8 +66,7 @@ static struct error *add_symbol(struct embedded_file *file, uint64_t address, ui
 
 static struct span take_string(struct cursor *bytes)
 {
-    const char *text = cursor_string(bytes);
-    return (struct span){(const uint8_t *)text, strlen(text)};
+    return span_of_string(cursor_string(bytes));
 }
 
 static struct error *read_simpleperf_file(struct embedded_symbols *symbols, struct cursor *entry)

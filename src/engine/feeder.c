@@ -55,8 +55,7 @@ static void retire_batch(struct pipeline_steps *self, size_t slot)
     if (batch->chunk)
         reader_merge_log(feeder->recording->reader, &batch->chunk_log);
     adapt_batch_size(feeder, batch);
-    feeder->whole.input_size += batch->input_size;
-    feeder->whole.output_size += batch->output_size;
+    whole_rounds_learn(&feeder->whole, batch->input_size, batch->output_size);
     arena_free(&batch->copies);
     batch->entries.count = batch->patches.count = 0;
     *batch = (struct batch){batch->entries, batch->patches};

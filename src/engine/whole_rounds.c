@@ -48,6 +48,15 @@ void whole_rounds_free(struct whole_rounds *whole)
     vector_free(&whole->rounds);
 }
 
+void whole_rounds_learn(struct whole_rounds *whole, size_t input_size, size_t output_size)
+{
+    // The stacks have changed, which a long average would be slow to show.
+    if (output_size > MOST_ROUND_OUTPUT)
+        whole->input_size = whole->output_size = 0;
+    whole->input_size += input_size;
+    whole->output_size += output_size;
+}
+
 bool whole_rounds_are_undecided(const struct whole_rounds *whole)
 {
     return whole->rounds.count && whole->input_size < TELLING_INPUT;

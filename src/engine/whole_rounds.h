@@ -19,7 +19,7 @@ struct whole_rounds {
     VECTOR(struct chunk) rounds; // Each is all the sample chunks of one.
     size_t next;
     uint64_t taken_until;             // The end in the file of the last that was chosen.
-    uint64_t input_size, output_size; // Of the batches so far. The feeder adds to them.
+    uint64_t input_size, output_size; // Of the batches since the last that gave too much.
 };
 
 MUST_USE struct error *whole_rounds_init(struct whole_rounds *whole, const struct index *index,
@@ -30,6 +30,8 @@ void whole_rounds_free(struct whole_rounds *whole);
 const struct chunk *whole_rounds_choose(struct whole_rounds *whole, const struct chunk *chunk,
                                         uint64_t floor);
 
+// For each batch that is done.
+void whole_rounds_learn(struct whole_rounds *whole, size_t input_size, size_t output_size);
 // Whether it is too early to say if any will be chosen.
 bool whole_rounds_are_undecided(const struct whole_rounds *whole);
 

@@ -3,6 +3,10 @@
 
 #include "engine/resolver/resolver.h"
 
+// The byte before a return address of 0, the commonest stray. No mapping holds it, and nor does a
+// gap, since those end before it.
+#define BEFORE_NULL UINT64_MAX
+
 static inline const struct address_space *space_of(const struct resolver *resolver, uint8_t mode)
 {
     return mode == PERF_RECORD_MISC_USER           ? resolver->thread->user

@@ -49,6 +49,9 @@ const struct likely_mapping *resolver_seek_mapping(struct resolver *resolver,
                                                    const struct address_space *space,
                                                    uint64_t address)
 {
+    static const struct likely_mapping nothing;
+    if (address == BEFORE_NULL)
+        return &nothing;
     struct likely_mapping *likely = likely_gap(resolver, space, address);
     if (likely_holds(resolver, likely, address) && likely->space == space)
         return likely;

@@ -78,7 +78,7 @@ static ALWAYS_INLINE size_t count_unmapped(struct resolver *resolver,
     size_t count = 0;
     for (; count < chain.size / WORD && !chain_is_marker(span_u64(chain, count)); count++) {
         uint64_t inside = span_u64(chain, count) - 1;
-        if (LIKELY(inside - start < size))
+        if (LIKELY(inside - start < size) || inside == BEFORE_NULL)
             continue;
         const struct likely_mapping *gap = resolver_find_mapping(resolver, space, inside);
         if (gap->binary)

@@ -4,6 +4,7 @@ Without its index the same file is sorted by the feeder, which gives the text th
 """
 
 import ctypes
+import os
 import random
 import struct
 from ctypes import c_size_t
@@ -76,6 +77,7 @@ def outputs(perfmill, folder, contents, index, command, jobs, **how):
     path = folder / "perf.data"
     for trailer in b"", index:
         path.write_bytes(contents + trailer)
+        os.utime(path, (0, 1_600_000_000))  # JSON gives it as the time of the recording.
         yield perfmill(*command.split(), "-i", path, "--jobs", jobs, **how)
 
 

@@ -117,6 +117,14 @@ def test_lone_frames_give_the_graphs_of_single_samples(options, perfmill, busy, 
     assert WARNING.findall(summed.stderr) == WARNING.findall(single.stderr)
 
 
+def test_lone_frames_under_a_limit_on_depth(perfmill, busy, with_chains):
+    """The warnings differ, since a filter on stacks has them judged before they are cut."""
+    summed, single = (report(perfmill, with_chains, *busy[1], "--max-stack", 1, *way)
+                      for way in ([], ONE_BY_ONE))
+    assert "--" in summed
+    assert summed == single
+
+
 def test_chunks_and_several_inputs(perfmill, busy, tmp_path):
     path, kallsyms, wanted = busy
     perfmill("convert", "--to", "perf", "-i", path, "-o", tmp_path / "indexed")

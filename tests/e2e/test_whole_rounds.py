@@ -72,13 +72,13 @@ def story(overlap=0):
     return data
 
 
-def outputs(perfmill, folder, contents, index, command, jobs, **how):
+def outputs(perfmill, folder, contents, index, command, jobs):
     """Without the index, and with it."""
     path = folder / "perf.data"
     for trailer in b"", index:
         path.write_bytes(contents + trailer)
         os.utime(path, (0, 1_600_000_000))  # JSON gives it as the time of the recording.
-        yield perfmill(*command.split(), "-i", path, "--jobs", jobs, **how)
+        yield perfmill(*command.split(), "-i", path, "--jobs", jobs)
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ static const char *const wanted[DWARF_SECTIONS] = {
 #define SECTION_COUNT (FIRST_WANTED + COUNT_OF(wanted))
 // Zeros after each section end a string that its writer did not.
 #define SECTION_GAP 16
+#define LEAST_FOR_HUGE_PAGES (64 * MIB)
 
 struct copy_headers {
     Elf64_Ehdr file;
@@ -95,6 +96,13 @@ static size_t room_for(size_t section_size)
     return ROUND_UP(section_size, SECTION_GAP) + SECTION_GAP;
 }
 
+// A section's pages are asked for all at once, so huge ones gain less than they do for a table.
+static void prefer_huge_if_vast(uint8_t *bytes, size_t size)
+{
+    if (size >= LEAST_FOR_HUGE_PAGES)
+        pages_prefer_huge(bytes);
+}
+
 struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwarf_file *ret)
 {
     *ret = (struct dwarf_file){.size = sizeof(struct copy_headers),
@@ -108,7 +116,7 @@ struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwar
     size_t lines_room = room_for(ret->sections[DWARF_LINE].size);
     TRY_ALLOC((ret->sections[DWARF_LINE].bytes = ret->lines = calloc(lines_room, 1)) &&
               (ret->bytes = malloc(ret->size - lines_room)));
-    pages_prefer_huge(ret->bytes);
+    prefer_huge_if_vast(ret->bytes, ret->size - lines_room);
     uint8_t *room = ret->bytes + sizeof(struct copy_headers);
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         if (i == DWARF_LINE)
@@ -130,7 +138,7 @@ struct error *dwarf_file_need_lines(struct dwarf_file *file)
         return NULL;
     size_t size = file->sections[DWARF_LINE].size;
     bool is_whole = false;
-    pages_prefer_huge(file->lines);
+    prefer_huge_if_vast(file->lines, size);
     struct error *error = elf_section_copy(image, elf_image_section(image, wanted[DWARF_LINE]),
                                            file->lines, size, &is_whole);
     if (!is_whole)

@@ -42,56 +42,64 @@ static bool begins_binary(const struct naming_plan *plan, size_t at)
            rank_of_binary(plan->regions.items[at - 1]) != rank_of_binary(plan->regions.items[at]);
 }
 
-static size_t end_of_batch(const struct naming_plan *plan, size_t first)
+// Moves `*at` past the batch that begins there, and returns the number of its addresses.
+static size_t pass_batch(const struct naming_plan *plan, size_t *at)
 {
     struct summed_region *const *regions = plan->regions.items;
-    size_t end = first + 1;
-    for (size_t addresses = regions[first]->count;
-         end < plan->regions.count && !begins_binary(plan, end); end++) {
-        if (addresses >= ADDRESSES_IN_A_BATCH && compare_code(regions[end - 1], regions[end]))
-            break;
-        addresses += regions[end]->count;
-    }
-    return end;
+    size_t addresses = 0;
+    do
+        addresses += regions[(*at)++]->count;
+    while (*at < plan->regions.count && !begins_binary(plan, *at) &&
+           (addresses < ADDRESSES_IN_A_BATCH || !compare_code(regions[*at - 1], regions[*at])));
+    return addresses;
 }
 
-enum batch_kind {
-    BATCH_LOADS, // The first of a binary, which may have to load its symbols.
-    BATCH_IN_KERNEL,
-    BATCH_OTHER,
-};
+#define IS_MORE_URGENT(a, b) ((a)->urgency > (b)->urgency)
+DEFINE_SORT(sort_tasks, struct naming_task, IS_MORE_URGENT)
 
-static struct error *add_batches(struct naming_plan *plan, enum batch_kind wanted)
+struct error *naming_plan_make_batches(struct naming_plan *plan, bool kernel_is_ready)
 {
+    struct summed_region **regions = plan->regions.items;
+    TRY_ALLOC(sort_regions(regions, plan->regions.count));
     for (size_t first = 0, end = 0; first < plan->regions.count; first = end) {
-        end = end_of_batch(plan, first);
-        enum batch_kind kind = is_in_kernel(plan->regions.items[first]) ? BATCH_IN_KERNEL
-                               : begins_binary(plan, first)             ? BATCH_LOADS
-                                                                        : BATCH_OTHER;
-        if (kind == wanted)
-            TRY_ALLOC(vector_push(&plan->batches,
-                                  (struct region_list){plan->regions.items + first, end - first}));
+        if (begins_binary(plan, first))
+            TRY_ALLOC(vector_push(&plan->tasks, (struct naming_task){plan->batches.count}));
+        size_t addresses = pass_batch(plan, &end);
+        TRY_ALLOC(vector_push(&plan->batches, (struct region_list){regions + first, end - first}));
+        struct naming_task *task = vector_last(&plan->tasks);
+        task->end = plan->batches.count;
+        task->urgency += kernel_is_ready || !is_in_kernel(regions[first]) ? addresses : 0;
+    }
+    TRY_ALLOC(sort_tasks(plan->tasks.items, plan->tasks.count));
+    return NULL;
+}
+
+// NULL if none has a batch left.
+static struct naming_task *choose_task(struct naming_plan *plan)
+{
+    size_t fresh = atomic_fetch_add(&plan->begun_tasks, 1);
+    if (fresh < plan->tasks.count)
+        return &plan->tasks.items[fresh];
+    VECTOR_FOR_EACH(task, &plan->tasks) {
+        if (task->next < task->end)
+            return task;
     }
     return NULL;
 }
 
-// The workers thus load different binaries side by side, and have other work while one loads.
-struct error *naming_plan_make_batches(struct naming_plan *plan, bool kernel_is_ready)
+struct region_list naming_plan_next(struct naming_plan *plan, struct naming_task **task)
 {
-    TRY_ALLOC(sort_regions(plan->regions.items, plan->regions.count));
-    TRY(add_batches(plan, BATCH_LOADS));
-    TRY(add_batches(plan, kernel_is_ready ? BATCH_IN_KERNEL : BATCH_OTHER));
-    return add_batches(plan, kernel_is_ready ? BATCH_OTHER : BATCH_IN_KERNEL);
-}
-
-struct region_list naming_plan_next(struct naming_plan *plan)
-{
-    size_t next = atomic_fetch_add(&plan->begun, 1);
-    return next < plan->batches.count ? plan->batches.items[next] : (struct region_list){0};
+    for (*task = *task ?: choose_task(plan); *task; *task = choose_task(plan)) {
+        size_t next = atomic_fetch_add(&(*task)->next, 1);
+        if (next < (*task)->end)
+            return plan->batches.items[next];
+    }
+    return (struct region_list){0};
 }
 
 void naming_plan_free(struct naming_plan *plan)
 {
     vector_free(&plan->regions);
     vector_free(&plan->batches);
+    vector_free(&plan->tasks);
 }

@@ -146,7 +146,8 @@ struct region_list worker_sums(const struct worker *worker)
 
 static struct error *name_sums(struct worker *worker, struct naming_plan *plan)
 {
-    for (struct region_list regions; (regions = naming_plan_next(plan)).count;)
+    struct naming_task *task = NULL;
+    for (struct region_list regions; (regions = naming_plan_next(plan, &task)).count;)
         TRY(deliver_sums(worker, regions));
     return NULL;
 }

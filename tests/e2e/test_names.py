@@ -14,7 +14,7 @@ import pytest
 import naming
 import synthetic
 from naming import PID, functions, mapped, names, sampled, script, stacks, tool
-from support import absent
+from support import ROOT, absent
 
 OUTER, HIDDEN = "_ZN6shapes5MixerIiE5outerEi", "hidden_neighbour"
 PLAIN = ("-O2", "-g", "-rdynamic")
@@ -250,11 +250,44 @@ def assert_lines_as_llvm(perfmill, binary, reference, path):
     ("g++", PLAIN, "none"), ("g++", PLAIN, "zlib"), ("g++", PLAIN, "zlib-gnu"),
     ("g++", PLAIN, "zstd"), ("g++", ("-O2", "-gdwarf-4", "-no-pie"), "none"),
     ("g++", ("-O2", "-g", "-flto"), "none"), ("clang++", ("-O2", "-g", "-fuse-ld=lld"), "none"),
+    ("g++", ("-O2", "-g", "-gdwarf64"), "none"),
+    ("clang++", ("-O2", "-g", "-gdwarf-aranges", "-ffunction-sections", "-Wl,--gc-sections"),
+     "none"),
 ])
 def test_inline_frames_and_lines(perfmill, build_program, tmp_path, compiler, flags, packing):
     binary = build_program("inlined.cpp", *flags, compiler=None if compiler == "g++" else compiler)
     tool("objcopy", f"--compress-debug-sections={packing}", binary, tmp_path / "app")
     assert_lines_as_llvm(perfmill, tmp_path / "app", binary, tmp_path / "perf.data")
+
+
+def arange_sets(table):
+    while table:
+        size = 4 + int.from_bytes(table[:4], "little")
+        yield table[:size]
+        table = table[size:]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("change", [
+    lambda sets: sets, lambda sets: sets[::-1], lambda sets: sets[:1], lambda sets: sets[-1:],
+    lambda sets: [sets[0], sets[1][:24]],
+    lambda sets: [each[:4] + b"\x09" + each[5:] for each in sets],
+    lambda sets: [each[:16] + bytes(len(each) - 16) for each in sets],
+], ids=["whole", "reversed", "first", "last", "cut", "unknown version", "no ranges"])
+def test_units_that_the_table_of_addresses_lacks(perfmill, tmp_path, compiler, change):
+    """gcc lists its units in .debug_aranges, and clang does not."""
+    for name in "before", "after":
+        tool("gcc", "-g", "-c", "-x", "c", "-", "-o", tmp_path / f"{name}.o",
+             input=f"int {name}(int n) {{ return n + 1; }}")
+    shutil.copy(ROOT / "tests/programs/inlined.cpp", tmp_path)
+    tool(compiler, "-O2", "-g", "-c", "inlined.cpp", cwd=tmp_path)
+    tool("g++", "before.o", "inlined.o", "after.o", "-o", "whole", cwd=tmp_path)
+    tool("objcopy", "--dump-section", ".debug_aranges=table", "whole", cwd=tmp_path)
+    sets = list(arange_sets((tmp_path / "table").read_bytes()))
+    assert len(sets) == 2 + (compiler == "g++")
+    (tmp_path / "table").write_bytes(b"".join(change(sets)))
+    tool("objcopy", "--update-section", ".debug_aranges=table", "whole", "app", cwd=tmp_path)
+    assert_lines_as_llvm(perfmill, tmp_path / "app", tmp_path / "whole", tmp_path / "perf.data")
 
 
 @pytest.mark.threaded

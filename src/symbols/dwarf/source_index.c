@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/containers/arena.h"
+#include "symbols/dwarf/aranges.h"
 #include "symbols/dwarf/file.h"
 #include "symbols/dwarf/scopes.h"
 #include "symbols/range_index.h"
@@ -84,6 +85,12 @@ struct die_ranges {
     Dwarf_Addr base, start, end;
 };
 
+// Linkers put the code that they discard at address 0 or 1.
+static bool holds_code(uint64_t start, uint64_t end)
+{
+    return start > 1 && start < end;
+}
+
 static bool next_range(struct die_ranges *ranges)
 {
     do {
@@ -95,8 +102,7 @@ static bool next_range(struct die_ranges *ranges)
                                : dwarf_ranges(ranges->die, ranges->position, &ranges->base,
                                               &ranges->start, &ranges->end);
         ranges->index->ranges_left -= ranges->position > 0;
-        // Linkers put the code that they discard at address 0 or 1.
-    } while (ranges->position > 0 && (ranges->start <= 1 || ranges->start >= ranges->end));
+    } while (ranges->position > 0 && !holds_code(ranges->start, ranges->end));
     return ranges->position > 0;
 }
 
@@ -109,9 +115,29 @@ static struct error *index_ranges(struct die_ranges ranges, struct range_index *
     return NULL;
 }
 
-// .debug_aranges would be quicker, but clang does not write it.
-static struct error *list_units(struct source_index *index)
+// Files the ranges of the unit that is added next.
+static struct error *index_unit(struct source_index *index, Dwarf_Die *die, struct cursor *aranges,
+                                bool *ret_has_code)
 {
+    uint32_t place = index->units.count;
+    struct arange_set set = aranges_take_set(aranges, dwarf_dieoffset(die) - dwarf_cuoffset(die));
+    *ret_has_code = false;
+    for (struct offset_range range; arange_set_next(&set, &range);) {
+        if (!holds_code(range.start, range.end))
+            continue;
+        TRY(range_index_add(&index->unit_ranges, range.start, range.end - range.start, place));
+        *ret_has_code = true;
+    }
+    return *ret_has_code ? NULL
+                         : index_ranges((struct die_ranges){index, die}, &index->unit_ranges, place,
+                                        ret_has_code);
+}
+
+static struct error *list_units(struct source_index *index, struct elf_image *image)
+{
+    struct span table;
+    TRY(elf_image_load(image, elf_image_section(image, ".debug_aranges"), &table));
+    struct cursor aranges = cursor_over(table, image->swap);
     struct unit unit = {0};
     uint8_t type = 0;
     for (Dwarf_CU *at = NULL;
@@ -119,8 +145,7 @@ static struct error *list_units(struct source_index *index)
         bool has_code = false;
         unit.is_skeleton = type == DW_UT_skeleton;
         if (type == DW_UT_compile || unit.is_skeleton)
-            TRY(index_ranges((struct die_ranges){index, &unit.die}, &index->unit_ranges,
-                             index->units.count, &has_code));
+            TRY(index_unit(index, &unit.die, &aranges, &has_code));
         if (has_code)
             TRY_ALLOC(vector_push(&index->units, unit));
     }
@@ -146,7 +171,7 @@ struct error *source_index_open(struct elf_image *image, struct elf_image *share
     index->ranges_left = index->file.size;
     index->scopes = scopes;
     index->split_units = (struct split_units){*search, &index->file};
-    TRY(list_units(index));
+    TRY(list_units(index, image));
     *ret = MOVE(index);
     return NULL;
 }

@@ -292,7 +292,6 @@ struct error *feeder_begin(struct feeder *feeder, struct recording *recording, s
     feeder->batch_bytes =
         sink->emit && !recording->architecture ? FIRST_STREAM_BATCH_BYTES : BATCH_BYTES;
     TRY(stages_create(recording, sink, &feeder->stages));
-    recording->has_stages = feeder->stages != NULL;
     feeder->sorts =
         feeder->order.is_timed && ((sink->emit && !sink->takes_any_order) || feeder->stages);
     if (feeder->sorts && !feeder->stages && !sink->record && recording->reader)

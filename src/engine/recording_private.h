@@ -26,7 +26,6 @@ struct recording {
     struct binaries *binaries;
     struct timeline *timeline;
     const struct architecture *architecture; // NULL unless a run unwinds.
-    bool has_stages;
     struct kernel_loader kernel_loader;
     _Atomic(enum preloading)
         preloading[PRELOADED_BINARIES]; // By id: see engine/worker/preloading.h.

@@ -7,6 +7,9 @@
 // gap, since those end before it.
 #define BEFORE_NULL UINT64_MAX
 
+// It holds no address.
+static const struct likely_mapping no_mapping;
+
 static inline const struct address_space *space_of(const struct resolver *resolver, uint8_t mode)
 {
     return mode == PERF_RECORD_MISC_USER           ? resolver->thread->user

@@ -7,9 +7,7 @@ struct error *resolver_init(struct resolver *resolver, struct resolver_options o
     enum source_detail detail = options.finds_lines      ? SOURCE_LINES
                                 : options.expands_inline ? SOURCE_INLINED
                                                          : SOURCE_NONE;
-    resolver->names =
-        (struct symbol_cache){options.collects_names, detail,
-                              options.names_few ? FEW_SYMBOL_BLOCK_BITS : SYMBOL_BLOCK_BITS};
+    resolver->names = (struct symbol_cache){options.collects_names, detail};
     TRY(symbol_cache_init(&resolver->names));
     TRY_ALLOC(resolver->frames = malloc(MAX_STACK_DEPTH * sizeof *resolver->frames));
     return NULL;
@@ -49,9 +47,8 @@ const struct likely_mapping *resolver_seek_mapping(struct resolver *resolver,
                                                    const struct address_space *space,
                                                    uint64_t address)
 {
-    static const struct likely_mapping nothing;
     if (address == BEFORE_NULL)
-        return &nothing;
+        return &no_mapping;
     struct likely_mapping *likely = likely_gap(resolver, space, address);
     if (likely_holds(resolver, likely, address) && likely->space == space)
         return likely;

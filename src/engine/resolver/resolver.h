@@ -26,7 +26,6 @@ struct resolver_options {
     bool expands_inline, finds_lines, collects_names;
     bool keeps_strays_apart;
     bool shares_frames; // Nobody changes `frames`, and a stack need not lie there.
-    bool names_few;     // A small cache of symbols will do, which is quicker to clear.
     unsigned max_stack;
     const struct architecture *architecture; // May be NULL.
     const struct runtimes *runtimes;         // Likewise.

@@ -112,15 +112,15 @@ static size_t add_unmapped(struct resolver *resolver, struct chain_walk *walk, s
 static ALWAYS_INLINE void walk_chain(struct resolver *resolver, struct chain_walk *walk,
                                      struct span chain, bool only_collects)
 {
-    static const struct likely_mapping nothing;
-    const struct likely_mapping *mapping = &nothing; // The next frame is usually in the last one.
+    // The next frame is usually in the last one's.
+    const struct likely_mapping *mapping = &no_mapping;
     bool is_return = walk->is_return;
     for (size_t i = 0; i < chain.size / WORD; i++) {
         uint64_t entry = span_u64(chain, i);
         if (chain_is_marker(entry)) {
             enter_context(resolver, walk, entry);
             i += entry == CONTEXT_USER_DEFERRED; // Its cookie is no address.
-            mapping = &nothing;
+            mapping = &no_mapping;
             is_return = false;
             continue;
         }

@@ -2,14 +2,29 @@
 
 #include "base/pages.h"
 
+#define FIRST_BLOCK_BITS 11
+#define MOST_BLOCK_BITS 14
+#define MISSES_TO_GROW 16384
 #define FIRST_SOURCE_BITS 14
 #define MOST_SOURCE_BITS 17
 
+// Without memory the blocks stay as they are.
+static bool renew_blocks(struct symbol_cache *cache, unsigned bits)
+{
+    uint8_t *memory = calloc((sizeof *cache->blocks << bits) + CACHE_LINE, 1);
+    cache->block_misses = 0;
+    if (!memory)
+        return false;
+    free(cache->memory);
+    cache->memory = memory;
+    cache->blocks = (struct symbol_block *)first_cache_line(memory);
+    cache->block_bits = bits;
+    return true;
+}
+
 struct error *symbol_cache_init(struct symbol_cache *cache)
 {
-    size_t size = (sizeof *cache->blocks << cache->block_bits) + CACHE_LINE;
-    TRY_ALLOC(cache->memory = calloc(size, 1));
-    cache->blocks = (struct symbol_block *)first_cache_line(cache->memory);
+    TRY_ALLOC(renew_blocks(cache, FIRST_BLOCK_BITS));
     cache->source_bits = FIRST_SOURCE_BITS;
     if (cache->detail != SOURCE_NONE)
         TRY_ALLOC(cache->sources = calloc(1U << FIRST_SOURCE_BITS, sizeof *cache->sources));
@@ -38,6 +53,8 @@ static struct symbol_stretch find_stretch(struct symbol_cache *cache, struct bin
 {
     const struct symbol_stretch *known =
         stretches_find(&cache->stretches, key_of_binary(binary), offset);
+    // What is new would have missed any number of blocks.
+    cache->block_misses += known != NULL;
     if (known)
         return *known;
     struct symbol_stretch found = ask_binary(cache, binary, offset, time);
@@ -47,8 +64,8 @@ static struct symbol_stretch find_stretch(struct symbol_cache *cache, struct bin
     return found;
 }
 
-const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
-                                        struct binary *binary, uint64_t offset, uint64_t time)
+const struct symbol *symbol_cache_learn(struct symbol_cache *cache, struct binary *binary,
+                                        uint64_t offset, uint64_t time)
 {
     // What an address of JIT code is called depends on the time.
     if (binary->kind == BINARY_JIT)
@@ -57,6 +74,9 @@ const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbo
     struct offset_range same = stretch.range;
     if (same.end <= offset)
         return stretch.symbol;
+    if (cache->block_misses >= MISSES_TO_GROW && cache->block_bits < MOST_BLOCK_BITS)
+        renew_blocks(cache, MOST_BLOCK_BITS);
+    struct symbol_block *block = symbol_block_for(cache, binary, offset);
     if (block->binary_key != key_of_binary(binary) || block->number != offset / SYMBOL_BLOCK_SIZE)
         *block = (struct symbol_block){key_of_binary(binary), offset / SYMBOL_BLOCK_SIZE};
     for (unsigned i = STRETCHES_PER_BLOCK - 1; i > 0; i--) {

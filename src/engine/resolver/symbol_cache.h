@@ -12,9 +12,6 @@
 
 #define SYMBOL_BLOCK_SIZE 512
 #define STRETCHES_PER_BLOCK 4
-// Of the numbers of their slots.
-#define SYMBOL_BLOCK_BITS 14
-#define FEW_SYMBOL_BLOCK_BITS 10
 #define PLACELESS_SLOTS 256
 #define FIRST_FUNCTION_SLOTS 256
 
@@ -45,23 +42,23 @@ enum source_detail {
 struct symbol_cache {
     bool skips_jit; // A name collector reads its logs instead.
     enum source_detail detail;
-    unsigned block_bits;
+    // The blocks and the sources grow while they are often missed.
     uint8_t *memory;
     struct symbol_block *blocks;
+    struct known_source *sources;
+    unsigned block_bits, source_bits;   // Of the numbers of their slots.
+    size_t block_misses, source_misses; // Since they grew.
     struct stretches stretches;
-    struct known_source *sources; // They grow while they are often missed.
-    unsigned source_bits;
-    size_t source_misses;                // Since they grew.
     uint32_t placeless[PLACELESS_SLOTS]; // The keys of binaries that have no debug information.
     bool has_first_function[FIRST_FUNCTION_SLOTS]; // By the hash of a symbol that was found.
 };
 
-// Set the first three members, and zero the rest. All zeros may be freed too.
+// Set the first two members, and zero the rest. All zeros may be freed too.
 MUST_USE struct error *symbol_cache_init(struct symbol_cache *cache);
 void symbol_cache_free(struct symbol_cache *cache);
 
-const struct symbol *symbol_block_learn(struct symbol_cache *cache, struct symbol_block *block,
-                                        struct binary *binary, uint64_t offset, uint64_t time);
+const struct symbol *symbol_cache_learn(struct symbol_cache *cache, struct binary *binary,
+                                        uint64_t offset, uint64_t time);
 const struct known_source *symbol_cache_learn_source(struct symbol_cache *cache,
                                                      struct binary *binary, uint64_t offset,
                                                      uint64_t time);
@@ -95,11 +92,16 @@ static ALWAYS_INLINE size_t name_slot(const struct binary *binary, uint64_t key,
     return (key + ((uintptr_t)binary << 16)) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
 }
 
+static ALWAYS_INLINE struct symbol_block *
+symbol_block_for(const struct symbol_cache *cache, const struct binary *binary, uint64_t offset)
+{
+    return &cache->blocks[name_slot(binary, offset / SYMBOL_BLOCK_SIZE, cache->block_bits)];
+}
+
 static ALWAYS_INLINE void symbol_cache_prefetch(const struct symbol_cache *cache,
                                                 const struct binary *binary, uint64_t offset)
 {
-    __builtin_prefetch(
-        &cache->blocks[name_slot(binary, offset / SYMBOL_BLOCK_SIZE, cache->block_bits)]);
+    __builtin_prefetch(symbol_block_for(cache, binary, offset));
     if (cache->sources)
         __builtin_prefetch(&cache->sources[name_slot(binary, offset, cache->source_bits)]);
 }
@@ -108,13 +110,13 @@ static ALWAYS_INLINE const struct symbol *
 symbol_cache_find(struct symbol_cache *cache, struct binary *binary, uint64_t offset, uint64_t time)
 {
     uint64_t number = offset / SYMBOL_BLOCK_SIZE;
-    struct symbol_block *block = &cache->blocks[name_slot(binary, number, cache->block_bits)];
+    const struct symbol_block *block = symbol_block_for(cache, binary, offset);
     // Without a branch for each stretch, since which one it is cannot be predicted.
     uint64_t matches =
         le64toh((uint64_t)((uint16_t)(offset % SYMBOL_BLOCK_SIZE) - block->start < block->size));
     if (LIKELY(matches && block->binary_key == key_of_binary(binary) && block->number == number))
         return block->symbols[__builtin_ctzll(matches) / 16];
-    return symbol_block_learn(cache, block, binary, offset, time);
+    return symbol_cache_learn(cache, binary, offset, time);
 }
 
 // Unless the detail is SOURCE_NONE. The answer is valid until the next call.

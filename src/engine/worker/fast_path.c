@@ -20,7 +20,8 @@ struct lot {
     struct pending_address *pending; // Likewise.
 };
 
-static ALWAYS_INLINE bool is_plain_sample(const struct worker *worker, const struct entry *entry)
+static ALWAYS_INLINE bool is_unpatched_sample(const struct worker *worker,
+                                              const struct entry *entry)
 {
     return !entry->patch && entry_record(entry, worker->header).type == PERF_RECORD_SAMPLE;
 }
@@ -124,7 +125,7 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
     uint64_t earliest = UINT64_MAX; // Less 1, so that 0, which is no time, comes last.
     uint64_t latest = 0;
     uint64_t total = 0;
-    for (; own.next < own.end && own.next->event == event && is_plain_sample(worker, own.next);
+    for (; own.next < own.end && own.next->event == event && is_unpatched_sample(worker, own.next);
          own.next++) {
         if (own.end - own.next > LOOKAHEAD) {
             __builtin_prefetch(own.next[LOOKAHEAD].bytes);
@@ -169,7 +170,7 @@ static ALWAYS_INLINE size_t take_run(struct worker *worker, const struct thread_
 // False if it took none. Each kind of work gets a loop of its own.
 static bool take_next_run(struct worker *worker, struct lot *lot)
 {
-    if (!is_plain_sample(worker, lot->next))
+    if (!is_unpatched_sample(worker, lot->next))
         return false;
     const struct event *event = worker->header->events.items[lot->next->event];
     if (!filter_takes_event(worker->filter, event) ||

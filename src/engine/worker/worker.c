@@ -51,8 +51,6 @@ struct error *worker_create(struct recording *recording, struct sink *sink,
     const struct input_options *input = recording->options;
     bool expands_inline = sink->detail == DETAIL_STACK && sink->wants_inline && !input->no_inline;
     choose_shortcuts(worker, expands_inline);
-    // Sums are named in the order of their addresses. What a stage has changed is not summed.
-    bool sums_nearly_all = worker->has_fast_path && !recording->has_stages;
     struct resolver_options options = {
         .expands_inline = expands_inline,
         .finds_lines = sink->wants_lines,
@@ -61,7 +59,6 @@ struct error *worker_create(struct recording *recording, struct sink *sink,
         .collects_names = sink->names != NULL,
         .keeps_strays_apart = sink->takes_strays_apart && !worker->filter->limits_stack,
         .shares_frames = !worker->filter->limits_stack,
-        .names_few = (worker->prefilters || sums_nearly_all) && sink->detail < DETAIL_STACK,
         .runtimes = sink->runtimes,
         .worker = index,
     };

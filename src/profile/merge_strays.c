@@ -21,6 +21,8 @@ struct stray_judge {
     uint64_t *framed;       // A Bloom filter.
     uint64_t *weights;      // By partial and slot. In the end, the first partial's are the sums.
     uint64_t *least_common; // By partial and event. Likewise.
+    uint64_t
+        heavy[WEIGHT_SLOTS / 64]; // The slots that are common in some event. It fits the cache.
 };
 
 static void stray_judge_free(struct stray_judge *judge)
@@ -59,8 +61,9 @@ static ALWAYS_INLINE bool is_framed(const struct stray_judge *judge, uint64_t ad
 static ALWAYS_INLINE bool is_common(const struct stray_judge *judge, uint32_t event,
                                     uint64_t address)
 {
-    return is_framed(judge, address) ||
-           judge->weights[weight_slot(event, address)] >= judge->least_common[event];
+    size_t slot = weight_slot(event, address);
+    return is_framed(judge, address) || (judge->heavy[slot / 64] >> slot % 64 & 1 &&
+                                         judge->weights[slot] >= judge->least_common[event]);
 }
 
 static ALWAYS_INLINE void add_up_to_most(uint64_t *sum, uint64_t weight)
@@ -110,12 +113,16 @@ static struct error *weigh_strays(struct stray_judge *judge)
     TRY(weigh_partial_in_slices(merger->profile->pool, merger->partials.count, judge));
     for (size_t i = WEIGHT_SLOTS; i < merger->partials.count * WEIGHT_SLOTS; i++)
         add_up_to_most(&judge->weights[i % WEIGHT_SLOTS], judge->weights[i]);
+    uint64_t least = UINT64_MAX;
     for (size_t event = 0; event < event_count; event++) {
         uint64_t whole = 0;
         for (size_t i = 0; i < merger->partials.count; i++)
             whole += judge->least_common[i * event_count + event];
         judge->least_common[event] = share_of_weight(whole, merger->request->rare_stray_share);
+        least = whole ? MINIMUM(least, judge->least_common[event]) : least;
     }
+    for (size_t slot = 0; slot < WEIGHT_SLOTS; slot++)
+        judge->heavy[slot / 64] |= (uint64_t)(judge->weights[slot] >= least) << slot % 64;
     return NULL;
 }
 

@@ -37,7 +37,11 @@ static struct error *measure_levels(struct node_merger *nodes, struct slice piec
     const struct partial *partial = &nodes->merger->partials.items[piece.number];
     uint32_t *depths = nodes->merger->renumberings[piece.number].nodes;
     level_list *levels = &nodes->levels_of[piece.number];
-    for (size_t i = 0; i < partial->nodes.count; i++) {
+    struct slice all = {.end = partial->nodes.count};
+    for (size_t i = 0; i < all.end; i++) {
+        size_t later = partial_node_in_order(partial, slice_ahead(all, i));
+        if (partial->nodes.items[later].caller != PROFILE_NONE)
+            __builtin_prefetch(&depths[partial->nodes.items[later].caller]);
         size_t node = partial_node_in_order(partial, i);
         uint32_t depth = depths[node] = renumber(depths, partial->nodes.items[node].caller) + 1;
         TRY_ALLOC(depth < levels->count || vector_push(levels, 0));

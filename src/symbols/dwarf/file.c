@@ -114,7 +114,7 @@ struct error *dwarf_file_open_without_lines(struct elf_image *image, struct dwar
         ret->size += room_for(ret->sections[i].size);
     }
     size_t lines_room = room_for(ret->sections[DWARF_LINE].size);
-    TRY_ALLOC((ret->sections[DWARF_LINE].bytes = ret->lines = calloc(lines_room, 1)) &&
+    TRY_ALLOC((ret->sections[DWARF_LINE].bytes = ret->lines = malloc(lines_room)) &&
               (ret->bytes = malloc(ret->size - lines_room)));
     prefer_huge_if_vast(ret->bytes, ret->size - lines_room);
     uint8_t *room = ret->bytes + sizeof(struct copy_headers);
@@ -141,8 +141,8 @@ struct error *dwarf_file_need_lines(struct dwarf_file *file)
     prefer_huge_if_vast(file->lines, size);
     struct error *error = elf_section_copy(image, elf_image_section(image, wanted[DWARF_LINE]),
                                            file->lines, size, &is_whole);
-    if (!is_whole)
-        memset(file->lines, 0, size);
+    size_t kept = is_whole ? size : 0;
+    memset(file->lines + kept, 0, room_for(size) - kept);
     return error;
 }
 

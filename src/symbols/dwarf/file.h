@@ -33,12 +33,13 @@ struct dwarf_file {
     struct span sections[DWARF_SECTIONS];
     uint16_t machine;
     bool swap;
-    struct elf_image *lines_image; // While the table of lines is all zeros, where it is.
+    struct elf_image *lines_image; // Until the table of lines is read, where it is.
 };
 
 MUST_USE struct error *dwarf_file_open(struct elf_image *image, struct dwarf_file *ret);
-// The same, but it borrows the image, and leaves the table of lines to the next function. That is a
-// fifth of what must be decompressed, and inline frames do without it.
+// The same, but it borrows the image, and leaves the table of lines to the next function, which
+// must come before any question about files or lines. That table is a fifth of what must be
+// decompressed, and inline frames do without it.
 MUST_USE struct error *dwarf_file_open_without_lines(struct elf_image *image,
                                                      struct dwarf_file *ret);
 MUST_USE struct error *dwarf_file_need_lines(struct dwarf_file *file);

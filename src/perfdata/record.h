@@ -42,6 +42,15 @@ static ALWAYS_INLINE struct record_head record_head(struct span bytes, bool swap
     return head;
 }
 
+// For a walk from record to record. Each one's place follows from the one before, so a miss in the
+// cache would stall it.
+static ALWAYS_INLINE void record_expect_later(struct span rest)
+{
+    const uint8_t *later = rest.bytes + MINIMUM(rest.size, 2 * KIB);
+    __builtin_prefetch(later);
+    __builtin_prefetch(later - MINIMUM(rest.size, CACHE_LINE));
+}
+
 // Takes the record at the start of `bytes` and finds its event and time. Returns NULL, or the
 // reason why it is malformed. The decoders succeed on a record that passed.
 const char *record_parse(const struct header *header, struct span bytes, struct record *ret);

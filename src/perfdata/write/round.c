@@ -120,6 +120,7 @@ static struct error *pack_records(struct round *round, struct packer *packer,
         while (chunk.plain_size < wanted) {
             struct record record;
             struct span rest = {records->bytes + at, records->size - at};
+            record_expect_later(rest);
             const char *flaw = record_parse(header, rest, &record);
             if (flaw)
                 return error_new("cannot write a record of type %u: %s",

@@ -7,8 +7,6 @@
 // One thread does all the work, and wakes no other, until it has fallen so far behind.
 #define MOST_LAG_ALONE (20 * NANOSECONDS_PER_MILLISECOND)
 #define NEW_BINARY_URGENCY NANOSECONDS_PER_SECOND
-// Each record's place follows from the one before, so a miss in the cache would stall the walk.
-#define READ_AHEAD KIB
 #define MMAP2_INODE_OFFSET 48
 
 struct error *ring_source_init(struct ring_source *source, struct feeder *feeder,
@@ -62,7 +60,7 @@ static struct error *hold_records(struct ring_source *source, struct visit *give
     visit->time = MAXIMUM(visit->time, feeder->order.floor);
     for (struct cursor in = cursor_over(buffer_span(&visit->records), false); cursor_left(&in);) {
         struct span rest = {in.at, cursor_left(&in)};
-        __builtin_prefetch(in.at + MINIMUM(rest.size, READ_AHEAD));
+        record_expect_later(rest);
         if (record_head(rest, false).type == RECORD_PROBE_FACT) {
             struct cursor fact = cursor_part(&in, record_head(rest, false).size);
             cursor_skip(&fact, RECORD_HEADER_SIZE);

@@ -12,7 +12,7 @@
 struct naming_task {
     atomic_size_t next;
     size_t end;
-    size_t urgency;
+    size_t urgency; // The number of its addresses, or 0 if it must wait for its names.
 };
 
 // All zeros is empty.

@@ -21,8 +21,8 @@ struct stray_judge {
     uint64_t *framed;       // A Bloom filter.
     uint64_t *weights;      // By partial and slot. In the end, the first partial's are the sums.
     uint64_t *least_common; // By partial and event. Likewise.
-    uint64_t
-        heavy[WEIGHT_SLOTS / 64]; // The slots that are common in some event. It fits the cache.
+    // A bit for each slot that is common in some event. It spares most strays a miss of the cache.
+    uint64_t heavy[WEIGHT_SLOTS / 64];
 };
 
 static void stray_judge_free(struct stray_judge *judge)

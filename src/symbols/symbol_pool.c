@@ -66,11 +66,14 @@ struct error *symbol_pool_demangle(struct symbol_pool *pool, struct symbol *symb
     SCOPED(buffer_free) struct buffer room = {0};
     const char *shown = demangle(symbol->raw_name, &room);
     TRY(buffer_check(&room));
+    if (shown == symbol->raw_name) {
+        atomic_store(&symbol->shown_name, shown);
+        return NULL;
+    }
     LOCK_SCOPE(&pool->lock);
     if (atomic_load(&symbol->shown_name))
         return NULL;
-    if (shown != symbol->raw_name)
-        TRY_ALLOC(shown = arena_string(&pool->arena, shown));
+    TRY_ALLOC(shown = arena_string(&pool->arena, shown));
     atomic_store(&symbol->shown_name, shown);
     return NULL;
 }

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import random
 import shutil
 import struct
 import subprocess
@@ -104,6 +105,18 @@ def test_the_format_of_notes_is_kept(perfmill, tmp_path):
     naming.add_names_note(data, naming.names_payload(1, "/nowhere/app", [(0x1020, 1, "later")]))
     result = script(perfmill, sampled(data, [0x20]).write(tmp_path / "d"), "--jobs", 1)
     assert names(result) == ["f()", "f()", "[unknown]", "later"]
+
+
+def test_names_stay_right_while_a_workers_cache_of_them_grows(perfmill, tmp_path):
+    count, size = 6000, 700
+    data = synthetic.Recording()
+    data.mmap(PID, BASE, count * size, "/nowhere/app", time=1)
+    for first in range(0, count, 1000):
+        ranges = [(number * size, size, f"f{number}") for number in range(first, first + 1000)]
+        naming.add_names_note(data, naming.names_payload(1, "/nowhere/app", ranges))
+    addresses = random.Random(1).choices(range(count * size), k=40000)
+    result = script(perfmill, sampled(data, addresses).write(tmp_path / "d"), "--jobs", 1)
+    assert names(result) == [f"f{address // size}" for address in addresses]
 
 
 @pytest.mark.parametrize("version, cut, cause", [(2, 0, "in a newer format"), (1, 1, "damaged")])

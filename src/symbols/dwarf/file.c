@@ -96,7 +96,8 @@ static size_t room_for(size_t section_size)
     return ROUND_UP(section_size, SECTION_GAP) + SECTION_GAP;
 }
 
-// A section's pages are asked for all at once, so huge ones gain less than they do for a table.
+// A section's pages are asked for all at once, so huge ones save less than they do for a table, and
+// they can be slow to get.
 static void prefer_huge_if_vast(uint8_t *bytes, size_t size)
 {
     if (size >= LEAST_FOR_HUGE_PAGES)

@@ -233,8 +233,18 @@ const char *profile_function_name(const struct profile *profile, uint32_t functi
 
 static struct error *demangle(const struct profile *profile, struct slice slice)
 {
-    for (size_t function = slice.first; function < slice.end; function++)
-        profile_function_name(profile, (uint32_t)function);
+    const struct profile_function *functions = profile->functions.items;
+    const struct symbol *items[NAMES_IN_A_SLICE];
+    for (size_t at = slice.first; at < slice.end;) {
+        uint32_t binary = functions[at].binary;
+        struct symbol_list symbols = {items};
+        for (; at < slice.end && functions[at].binary == binary; at++) {
+            if (functions[at].symbol)
+                items[symbols.count++] = functions[at].symbol;
+        }
+        if (symbols.count)
+            symbols_demangle(profile->binaries.items[binary].binary, symbols);
+    }
     return NULL;
 }
 DEFINE_IN_SLICES(demangle, const struct profile, NAMES_IN_A_SLICE)

@@ -176,17 +176,28 @@ static struct symbol_pool *pool_for(struct binary *binary, const struct symbol *
     return &parts_of(lender ?: binary)->identity.symbols;
 }
 
+void symbols_demangle(struct binary *binary, struct symbol_list symbols)
+{
+    struct symbol_context *context = context_of(binary);
+    for (size_t at = 0; !context->options.keep_mangled && at < symbols.count;) {
+        struct symbol_pool *pool = pool_for(binary, symbols.items[at]);
+        struct symbol_list mangled = {symbols.items};
+        for (; at < symbols.count && pool_for(binary, symbols.items[at]) == pool; at++) {
+            if (!symbols.items[at]->shown_name)
+                mangled.items[mangled.count++] = symbols.items[at];
+        }
+        if (mangled.count && !context_survives(context, symbol_pool_demangle(pool, mangled)))
+            return;
+    }
+}
+
 const char *symbol_name(struct binary *binary, const struct symbol *symbol)
 {
     const char *shown = atomic_load_explicit(&symbol->shown_name, memory_order_acquire);
     if (LIKELY(shown))
         return shown;
-    struct symbol_context *context = context_of(binary);
-    if (context->options.keep_mangled ||
-        !context_survives(context,
-                          symbol_pool_demangle(pool_for(binary, symbol), (struct symbol *)symbol)))
-        return symbol->raw_name;
-    return atomic_load(&symbol->shown_name);
+    symbols_demangle(binary, (struct symbol_list){&symbol, 1});
+    return atomic_load(&symbol->shown_name) ?: symbol->raw_name;
 }
 
 struct object_file *binary_object_file(struct binary *binary)

@@ -68,6 +68,14 @@ static inline bool symbol_is(const struct symbol *symbol, const char *name)
 // Demangled on first use, unless the options say otherwise. Never NULL.
 const char *symbol_name(struct binary *binary, const struct symbol *symbol);
 
+struct symbol_list {
+    const struct symbol **items;
+    size_t count;
+};
+
+// Does that ahead for many of one binary, which spares its lock. It overwrites the list.
+void symbols_demangle(struct binary *binary, struct symbol_list symbols);
+
 // NULL if the offset has no name. `time` matters only to BINARY_JIT.
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset, uint64_t time);
 

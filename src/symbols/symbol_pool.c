@@ -61,20 +61,26 @@ struct error *symbol_pool_intern(struct symbol_pool *pool, uint64_t offset, uint
     return NULL;
 }
 
-struct error *symbol_pool_demangle(struct symbol_pool *pool, struct symbol *symbol)
+struct error *symbol_pool_demangle(struct symbol_pool *pool, struct symbol_list symbols)
 {
     SCOPED(buffer_free) struct buffer room = {0};
-    const char *shown = demangle(symbol->raw_name, &room);
-    TRY(buffer_check(&room));
-    if (shown == symbol->raw_name) {
-        atomic_store(&symbol->shown_name, shown);
-        return NULL;
+    SCOPED(buffer_free) struct buffer names = {0}; // Empty for one that stays as it is.
+    for (size_t i = 0; i < symbols.count; i++) {
+        const char *shown = demangle(symbols.items[i]->raw_name, &room);
+        buffer_text(&names, shown == symbols.items[i]->raw_name ? "" : shown);
+        buffer_char(&names, 0);
+        TRY(buffer_check(&room) ?: buffer_check(&names));
     }
-    LOCK_SCOPE(&pool->lock);
-    if (atomic_load(&symbol->shown_name))
-        return NULL;
-    TRY_ALLOC(shown = arena_string(&pool->arena, shown));
-    atomic_store(&symbol->shown_name, shown);
+    pthread_mutex_lock(&pool->lock);
+    const char *name = (char *)arena_copy(&pool->arena, names.bytes, names.size);
+    pthread_mutex_unlock(&pool->lock);
+    TRY_ALLOC(name);
+    for (size_t i = 0; i < symbols.count; i++, name += strlen(name) + 1) {
+        struct symbol *symbol = (struct symbol *)symbols.items[i];
+        // Of threads that race here, the first wins, so a name keeps its address.
+        atomic_compare_exchange_strong(&symbol->shown_name, &(const char *){NULL},
+                                       name[0] ? name : symbol->raw_name);
+    }
     return NULL;
 }
 

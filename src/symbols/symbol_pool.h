@@ -23,8 +23,8 @@ void symbol_pool_free(struct symbol_pool *pool);
 // Borrows the name.
 MUST_USE struct error *symbol_pool_intern(struct symbol_pool *pool, uint64_t offset, uint64_t size,
                                           const char *name, const struct symbol **ret);
-// Sets the symbol's `shown_name`. The symbol may be from elsewhere, as an inlined function is.
-MUST_USE struct error *symbol_pool_demangle(struct symbol_pool *pool, struct symbol *symbol);
+// Sets each one's `shown_name`. They may be from elsewhere, as an inlined function is.
+MUST_USE struct error *symbol_pool_demangle(struct symbol_pool *pool, struct symbol_list symbols);
 
 // A table that many binaries may share, with the symbols that one of them has made of its entries.
 // Finding those again takes no lock. All zeros has no table.

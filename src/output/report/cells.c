@@ -4,6 +4,7 @@
 #include "output/text/style.h"
 
 #define ID_WIDTH 7
+#define USUAL_CELL_SIZE 24
 
 size_t cell_indent(const struct key *key, struct span text)
 {
@@ -23,7 +24,7 @@ struct cell_maker {
 static struct error *fill_text(const struct cell_maker *maker, struct slice slice,
                                struct buffer *text)
 {
-    TRY_ALLOC(buffer_reserve(text, 1));
+    TRY_ALLOC(buffer_reserve(text, (slice.end - slice.first) * USUAL_CELL_SIZE));
     for (size_t rank = slice.first; rank < slice.end; rank++) {
         uint32_t item = maker->ranking->examples.items[rank];
         size_t start = text->size;

@@ -8,6 +8,8 @@
 #include "base/parallel_sort.h"
 #include "base/text.h"
 
+#define STRETCHES_IN_A_SLICE 1024
+
 struct numbering {
     struct ranking *ranking;
     keyed_list items;
@@ -126,6 +128,14 @@ static ALWAYS_INLINE int compare_texts(const struct key_value *a, const struct k
 #define STRETCH_BEFORE(a, b) (compare_texts(&(*(a))->value, &(*(b))->value) < 0)
 DEFINE_SORT(sort_stretches, struct stretch *, STRETCH_BEFORE)
 
+// Sorted slices make the sort of the whole a mere merge.
+static struct error *sort_slice(struct stretch **stretches, struct slice slice)
+{
+    TRY_ALLOC(sort_stretches(stretches + slice.first, slice.end - slice.first));
+    return NULL;
+}
+DEFINE_IN_SLICES(sort_slice, struct stretch *, STRETCHES_IN_A_SLICE)
+
 static struct error *rank_stretches(struct ranker *ranker)
 {
     SCOPED_VECTOR(struct stretch *) sorted = {0};
@@ -133,6 +143,7 @@ static struct error *rank_stretches(struct ranker *ranker)
         VECTOR_FOR_EACH(stretch, stretches)
             TRY_ALLOC(vector_push(&sorted, stretch));
     }
+    TRY(sort_slice_in_slices(ranker->profile->pool, sorted.count, sorted.items));
     TRY_ALLOC(sort_stretches(sorted.items, sorted.count));
     for (size_t i = 0; i < sorted.count; i++) {
         struct stretch *stretch = sorted.items[i];

@@ -15,9 +15,9 @@ int alias(int) __attribute__((weak, alias("_ZN1a1bEi")));
 __asm__(".text; .globl unsized; unsized: nop");
 """
 BUILDS = {
-    "x86-64": ["--target=x86_64-linux-gnu", "-gdwarf-5"],
+    "x86-64": ["--target=x86_64-linux-gnu", "-gdwarf-5", "-gdwarf-aranges"],
     "x86-64-zlib": ["--target=x86_64-linux-gnu", "-gdwarf-4", "-gz"],
-    "i386": ["--target=i386-linux-gnu", "-gdwarf-4"],
+    "i386": ["--target=i386-linux-gnu", "-gdwarf-4", "-gdwarf-aranges"],
     "aarch64-big": ["--target=aarch64_be-linux-gnu", "-gdwarf-5"],
     "arm": ["--target=armv7-linux-gnueabihf"],
 }
